@@ -1,0 +1,87 @@
+# One make for the whole tree. Each folder's local.mk adds to the lists that start empty here.
+
+ACLOCAL_AMFLAGS = -I m4
+
+# Only core/ and the tests of its insides get CORE_CPPFLAGS: all else sees the public headers alone.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include
+CORE_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir) -I$(top_builddir) \
+	$(YAML_CFLAGS) $(JANSSON_CFLAGS) $(SODIUM_CFLAGS) $(IDN2_CFLAGS)
+
+BASE_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(WARNINGS) $(HARDENING)
+AM_CFLAGS = $(BASE_CFLAGS) $(SANITIZERS)
+AM_LDFLAGS = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
+
+MODULE_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -Wl,--exclude-libs,ALL
+
+# Programs find the library from where they stand, so an installation may be moved whole.
+relative = $$(realpath -ms --relative-to='$(1)' '$(2)')
+BIN_LDFLAGS = $(AM_LDFLAGS) -Wl,-rpath,'$$ORIGIN'/$(call relative,$(bindir),$(libdir))
+PROGRAM_LDFLAGS = $(AM_LDFLAGS) -Wl,-rpath,'$$ORIGIN'/$(call relative,$(pkglibexecdir),$(libdir))
+
+# A test of the core's insides links UNIT_LIBS; any other test links libcallward.
+UNIT_LIBS = core/libcore.la $(CMOCKA_LIBS)
+
+moduledir = $(pkglibdir)/modules
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+lib_LTLIBRARIES =
+module_LTLIBRARIES =
+noinst_LTLIBRARIES =
+noinst_PROGRAMS =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = README.md dev pytest.ini conftest.py docs tests $(srcdir)/build-aux/*.sh
+
+# `make check` runs the first list. The second needs installed modules: `make installcheck` runs it.
+# The third is programs that the scenarios drive.
+unit_tests =
+installed_tests =
+test_helpers =
+check_PROGRAMS = $(unit_tests) $(installed_tests) $(test_helpers)
+check_LTLIBRARIES =
+TESTS = $(unit_tests)
+
+test-programs: $(check_PROGRAMS) $(check_LTLIBRARIES)
+
+installcheck-local: test-programs
+	@for test in $(installed_tests); do ./$$test || exit 1; done
+
+built-sources: $(BUILT_SOURCES)
+
+.PHONY: test-programs built-sources
+
+pkginclude_HEADERS = include/callward/callward.h include/callward/module.h
+pkgconfig_DATA = callward.pc
+
+include core/local.mk
+include policies/local.mk
+include tools/common/local.mk
+include tools/callward/local.mk
+include core/shell/local.mk
+include core/command/local.mk
+include core/net/local.mk
+include core/path/local.mk
+include core/sign/local.mk
+include modules/audit/local.mk
+include modules/command/local.mk
+include modules/executor/local.mk
+include modules/executor/egress/local.mk
+include modules/executor/files/local.mk
+include modules/filesystem/local.mk
+include modules/flow/local.mk
+include modules/lua/local.mk
+include modules/network/local.mk
+include modules/rate-limit/local.mk
+include modules/resource/local.mk
+include modules/secrets/local.mk
+include modules/signed-tool/local.mk
+include modules/sql/local.mk
+include modules/store-lmdb/local.mk
+include modules/store-redis/local.mk
+include modules/tool/local.mk
+include tools/audit/local.mk
+include tools/doctor/local.mk
+include tools/sign/local.mk
+include tools/state/local.mk

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# For ./dev: "lint FILE..." gives each file to its linters, and "format FILE..." formats the C files.
+set -euo pipefail
+
+command=$1
+shift
+all=("$@")
+status=0
+
+# each PATTERN COMMAND...: runs the command on the files whose names match, some at a time.
+each() {
+	local pattern=$1 files
+	shift
+	files=$(printf '%s\n' "${all[@]}" | grep -E "$pattern") || return 0
+	echo "$command: $1, $(wc -l <<<"$files") files"
+	xargs -d '\n' -n 8 -P "$JOBS" "$@" <<<"$files" || status=1
+}
+
+if [ "$command" = format ]; then
+	each '\.[ch]$' clang-format -i
+	exit "$status"
+fi
+
+make -s -C build/plain built-sources
+read -ra libraries <<<"$(pkg-config --cflags lua5.4 hiredis | sed 's/-I/-isystem /g')"
+printf '%s\n' -std=gnu11 -D_GNU_SOURCE -fno-caret-diagnostics "-I$PWD" "-I$PWD/include" \
+	"-I$PWD/build/plain" "${libraries[@]}" -Xclang -analyzer-config -Xclang max-nodes=15000 \
+	>build/plain/compile_flags.txt
+
+each '\.[ch]$' clang-format --dry-run --Werror
+each '\.c$' clang-tidy --quiet -p build/plain
+each '(\.sh|\.bash|^dev|^\.ci/run)$' shellcheck -x
+each '\.lua$' luacheck --quiet --no-color
+each '\.py$' flake8
+each '\.[1357]$' mandoc -T lint -W warning
+exit "$status"

@@ -1,0 +1,52 @@
+/* One simple command, from a shell or an argv, mapped to the actions that its program will take. */
+#ifndef CW_COMMAND_COMMAND_H
+#define CW_COMMAND_COMMAND_H
+
+#include <callward/module.h>
+
+/* How deep commands may lie within commands, as in sh -c 'env timeout 5 sh -c ...'. */
+#define CW_COMMAND_DEPTH_MAX 16
+
+struct cw_word {
+	struct cw_str text; /* of an unknown word, the part before the first unknown */
+	bool unknown;       /* known only at run time */
+	bool many;          /* an unknown word that may become any number of words */
+	bool stream;        /* an unknown word that names a pipe: a process substitution */
+};
+
+struct cw_variable {
+	struct cw_str name;
+	struct cw_word value;
+};
+
+enum cw_input {
+	CW_INPUT_INHERITED = 0,
+	CW_INPUT_UNKNOWN, /* a pipe, a file, or a text that is known only at run time */
+	CW_INPUT_TEXT,    /* a here-document or a here-string */
+};
+
+/* What a command inherits. */
+struct cw_scene {
+	struct cw_str cwd; /* ptr is NULL if it is known only at run time */
+	/* The variables that the call has set and that may be in the environment; the last wins. */
+	const struct cw_variable *variables;
+	size_t variable_count;
+	enum cw_input input;
+	struct cw_str input_text;
+	unsigned depth;
+	size_t *budget; /* units of work left for the whole call, which keep mapping linear */
+};
+
+/* Adds the command's `exec` action and those of its operands and inner commands. */
+int cw_command_map(struct cw_call *call, const struct cw_scene *scene, const struct cw_word *words,
+		   size_t count, struct cw_error *err);
+
+/* A policy's table of programs: the installed one, in `policies`, and its own additions. */
+struct cw_programs *cw_programs_new(struct cw_str policies, struct cw_error *err);
+
+/* Adds the `programs` map of one policy file, which outlives the table. */
+int cw_programs_add(struct cw_programs *programs, const struct cw_value *map, struct cw_error *err);
+
+void cw_programs_free(struct cw_programs *programs);
+
+#endif

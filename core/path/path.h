@@ -1,0 +1,30 @@
+/* Paths and patterns. A function with no comment is the one of the same name in module.h. */
+#ifndef CW_PATH_PATH_H
+#define CW_PATH_PATH_H
+
+#include <callward/module.h>
+
+enum cw_resolve {
+	CW_RESOLVE_LEXICAL,   /* by the text alone */
+	CW_RESOLVE_LINKS,     /* as the kernel would, through parts that do not exist yet */
+	CW_RESOLVE_KEEP_LAST, /* the same, but a link in the last place stands for itself */
+};
+
+/* The absolute path that `given` reaches from `base`, which is itself resolved. */
+int cw_path_resolve(struct cw_arena *arena, struct cw_str base, struct cw_str given,
+		    enum cw_resolve how, struct cw_str *path, struct cw_error *err);
+
+bool cw_path_within(struct cw_str path, struct cw_str folder);
+bool cw_glob_match(struct cw_str pattern, struct cw_str text, unsigned flags);
+
+const struct cw_paths *cw_paths_compile(struct cw_arena *arena, const struct cw_value *list,
+					struct cw_error *err);
+const struct cw_value *cw_paths_match(const struct cw_paths *paths, struct cw_call *call,
+				      struct cw_str path);
+bool cw_paths_vary(const struct cw_paths *paths, struct cw_call *call, struct cw_str folder);
+enum cw_fit cw_paths_search(const struct cw_paths *paths, struct cw_call *call,
+			    struct cw_str folder, struct cw_str *found,
+			    const struct cw_value **rule);
+const struct cw_value *cw_paths_roots(const struct cw_paths *paths, struct cw_call *call);
+
+#endif

@@ -1,0 +1,38 @@
+/*
+ * Memory that is freed all at once. An arena remembers that an allocation failed, so code that
+ * builds values needs one check at its end and none on the way. One thread at a time may use it.
+ */
+#ifndef CW_UTIL_ARENA_H
+#define CW_UTIL_ARENA_H
+
+#include <stdarg.h>
+
+#include <callward/module.h>
+
+#define CW_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+struct cw_arena *cw_arena_new(void);
+void cw_arena_free(struct cw_arena *arena);
+
+/* NULL counts as failed. */
+bool cw_arena_failed(const struct cw_arena *arena);
+
+/* Marks the arena as failed, for a failure elsewhere that leaves its contents incomplete. */
+void cw_arena_spoil(struct cw_arena *arena);
+
+/* `count` zeroed items of `size` bytes, or NULL. */
+void *cw_arena_alloc(struct cw_arena *arena, size_t count, size_t size);
+
+/*
+ * Makes room for one more item in an array that holds `count` and has only ever been grown by this
+ * function. Returns the array, perhaps moved, or NULL.
+ */
+void *cw_arena_grow(struct cw_arena *arena, void *items, size_t count, size_t size);
+
+/* These end with a NUL, and are "" if the arena fails. */
+struct cw_str cw_arena_copy(struct cw_arena *arena, struct cw_str str);
+struct cw_str cw_arena_format(struct cw_arena *arena, const char *format, ...) CW_PRINTF(2, 3);
+struct cw_str cw_arena_vformat(struct cw_arena *arena, const char *format, va_list args)
+	CW_PRINTF(2, 0);
+
+#endif

@@ -1,0 +1,18 @@
+/* Whole files and folders. */
+#ifndef CW_UTIL_FILE_H
+#define CW_UTIL_FILE_H
+
+#include <callward/module.h>
+
+/* Reads a regular file of at most `max` bytes. On failure errno is set too. */
+int cw_file_read(struct cw_arena *arena, const char *path, size_t max, struct cw_str *text,
+		 struct cw_error *err);
+
+/* The same for an open file, or a pipe, which `path` names in messages. */
+int cw_file_read_fd(struct cw_arena *arena, int fd, const char *path, size_t max,
+		    struct cw_str *text, struct cw_error *err);
+
+/* Makes a folder and its parents, for the owner alone. */
+int cw_folder_make(const char *path, struct cw_error *err);
+
+#endif

@@ -1,0 +1,73 @@
+/*
+ * The one tree for JSON and YAML. Each function is the one that module.h describes under the same
+ * name. All of them accept NULL, which is what a failed arena gives.
+ */
+#ifndef CW_VALUE_VALUE_H
+#define CW_VALUE_VALUE_H
+
+#include "core/util/arena.h"
+
+#define CW_DEPTH_MAX 64
+
+struct cw_member {
+	struct cw_str key;
+	const struct cw_value *value;
+	unsigned line; /* of the key, in YAML */
+};
+
+struct cw_value {
+	enum cw_type type;
+	unsigned line;
+	const char *file;
+	/* A string; or a YAML scalar of another type as it was written, so that 010 can stay text.
+	 */
+	struct cw_str text;
+	size_t count;
+	union {
+		bool truth;
+		int64_t integer;
+		double real;
+		const struct cw_value **items;
+		struct cw_member *members;
+	};
+};
+
+enum cw_type cw_value_type(const struct cw_value *value);
+bool cw_value_bool(const struct cw_value *value);
+int64_t cw_value_int(const struct cw_value *value);
+double cw_value_number(const struct cw_value *value);
+struct cw_str cw_value_str(const struct cw_value *value);
+size_t cw_value_count(const struct cw_value *value);
+const struct cw_value *cw_value_at(const struct cw_value *value, size_t index);
+struct cw_str cw_value_key(const struct cw_value *map, size_t index);
+const struct cw_value *cw_value_get(const struct cw_value *map, const char *key);
+const struct cw_value *cw_value_find(const struct cw_value *value, struct cw_str path);
+const char *cw_value_file(const struct cw_value *value);
+unsigned cw_value_line(const struct cw_value *value);
+
+/* The string that a map has under `key`, or "". */
+struct cw_str cw_value_text(const struct cw_value *map, const char *key);
+
+/* "a list", "a string" and so on, for messages. */
+const char *cw_type_name(enum cw_type type);
+
+struct cw_value *cw_new_null(struct cw_arena *arena);
+struct cw_value *cw_new_bool(struct cw_arena *arena, bool truth);
+struct cw_value *cw_new_int(struct cw_arena *arena, int64_t number);
+struct cw_value *cw_new_real(struct cw_arena *arena, double number);
+struct cw_value *cw_new_str(struct cw_arena *arena, struct cw_str str);
+struct cw_value *cw_new_list(struct cw_arena *arena);
+struct cw_value *cw_new_map(struct cw_arena *arena);
+void cw_list_add(struct cw_arena *arena, struct cw_value *list, const struct cw_value *item);
+void cw_map_put(struct cw_arena *arena, struct cw_value *map, const char *key,
+		const struct cw_value *member);
+
+/* Adds a member whose key is known to be new, and outlives the map: no search and no copy. */
+void cw_map_add(struct cw_arena *arena, struct cw_value *map, struct cw_str key,
+		const struct cw_value *member);
+
+/* Puts a copy of a string in a map. */
+void cw_map_put_str(struct cw_arena *arena, struct cw_value *map, const char *key,
+		    struct cw_str str);
+
+#endif

@@ -1,0 +1,34 @@
+/* The host's files as a run may see them: the grant, worked out into mounts. */
+#ifndef CW_EXECUTOR_VIEW_H
+#define CW_EXECUTOR_VIEW_H
+
+#include <callward/module.h>
+
+/* From here down, until a later mount says otherwise, the host's `path` has this access. */
+struct cw_mount {
+	struct cw_str path;
+	enum cw_access access; /* CW_ACCESS_NONE: hide it */
+	bool is_folder;
+};
+
+struct cw_view {
+	/* Parents come before their children. Every path exists and holds no link. */
+	struct cw_mount *mounts;
+	size_t count;
+	struct cw_view_notes *notes; /* for cw_view_review */
+};
+
+/*
+ * Works the view out, in the call's arena. `shown` lists, ending with NULL, the system folders that
+ * the executor shows by itself: they get no mount, but what the policy forbids in them is hidden.
+ * The host's /, /tmp, /proc, /sys and /dev never get a mount themselves. `overlaid` says that
+ * writes to the workspace will not reach the host directly.
+ */
+int cw_view_plan(const struct cw_host *cw, struct cw_run *run, const char *const *shown,
+		 bool overlaid, struct cw_view *view, struct cw_error *err);
+
+/* After a direct run: adds to the list `violations` what it made that the policy refuses. */
+void cw_view_review(const struct cw_host *cw, struct cw_run *run, const struct cw_view *view,
+		    struct cw_value *violations);
+
+#endif

@@ -1,0 +1,57 @@
+/* What the command's verbs share: messages, exit statuses, colour and options. */
+#ifndef CW_TOOLS_CLI_H
+#define CW_TOOLS_CLI_H
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include <callward/module.h>
+
+#define CLI_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum cli_status {
+	CLI_OK = 0,
+	CLI_NO = 1,        /* the answer is no: denied, not verified, findings */
+	CLI_BAD_INPUT = 2, /* bad usage, input or policy */
+};
+
+enum cli_colour {
+	CLI_PLAIN,
+	CLI_BOLD,
+	CLI_DIM,
+	CLI_RED,
+	CLI_GREEN,
+	CLI_YELLOW,
+};
+
+/* Prints "callward: MESSAGE" on standard error, escaped. Returns CLI_BAD_INPUT. */
+int cli_fail(const char *format, ...) CW_PRINTF(1, 2);
+
+/* Fails with `unknown WHAT "WORD"` and a suggestion from `known`, which ends with NULL. */
+int cli_fail_unknown(const char *what, const char *word, const char *const *known);
+
+/*
+ * getopt_long, with our messages: on a bad option it prints the cause and a suggestion, and returns
+ * '?'. Start `letters` with "+" to stop at the first operand.
+ */
+int cli_option(int argc, char **argv, const char *letters, const struct option *options);
+
+/* The escape sequence for a colour if `file` is a terminal and NO_COLOR is not set, else "". */
+const char *cli_colour(FILE *file, enum cli_colour colour);
+
+/* Prints text from outside with control and direction-changing characters escaped. */
+void cli_print_escaped(FILE *file, struct cw_str text);
+
+/* One line for an action of a verdict's JSON, such as `write /src/a.c`; escaped, no newline. */
+void cli_print_action(FILE *file, const struct cw_value *action);
+
+/* Shows "LABEL 42%" on standard error if it is a terminal; done >= total clears the line. */
+void cli_progress(const char *label, uint64_t done, uint64_t total);
+
+/* The name of the user who runs the command, for the log. */
+const char *cli_user(void);
+
+/* Flushes standard output. Returns `status`, or fails if any output was lost. */
+int cli_finish(int status);
+
+#endif
