@@ -1,0 +1,69 @@
+#include "core/call/action.h"
+
+#include "core/call/call.h"
+#include "core/path/path.h"
+#include "core/value/value.h"
+
+void cw_action_add(struct cw_call *call, const char *kind, const struct cw_value *fields,
+		   const struct cw_value *details)
+{
+	struct cw_action *actions;
+
+	if (call->action_count >= CW_ACTIONS_MAX) {
+		call->too_many_actions = true;
+		return;
+	}
+	actions = cw_arena_grow(call->arena, call->actions, call->action_count, sizeof(*actions));
+	if (!actions)
+		return;
+	actions[call->action_count++] = (struct cw_action){ cw_str_of(kind), fields, details };
+	call->actions = actions;
+}
+
+static const struct cw_value *text_or_null(struct cw_arena *arena, struct cw_str text)
+{
+	return text.ptr ? cw_new_str(arena, text) : NULL;
+}
+
+int cw_action_add_path(struct cw_call *call, const char *kind, struct cw_str cwd,
+		       struct cw_str given, bool recursive, const struct cw_value *details,
+		       struct cw_error *err)
+{
+	enum cw_resolve how = strcmp(kind, "delete") == 0 ? CW_RESOLVE_KEEP_LAST : CW_RESOLVE_LINKS;
+	struct cw_arena *arena = call->arena;
+	struct cw_value *fields = cw_new_map(arena);
+	struct cw_str path = { 0 };
+
+	if (given.ptr && (cwd.ptr || cw_str_starts(given, "/")) &&
+	    cw_path_resolve(arena, cwd.ptr ? cwd : cw_str_of("/"), given,
+			    call->lexical ? CW_RESOLVE_LEXICAL : how, &path, err) < 0)
+		return -1;
+	cw_map_add(arena, fields, cw_str_of("path"), text_or_null(arena, path));
+	cw_map_add(arena, fields, cw_str_of("given"), text_or_null(arena, given));
+	cw_map_add(arena, fields, cw_str_of("recursive"), cw_new_bool(arena, recursive));
+	cw_action_add(call, kind, fields, details);
+	return 0;
+}
+
+void cw_action_add_net(struct cw_call *call, const struct cw_value *target, struct cw_str method)
+{
+	struct cw_arena *arena = call->arena;
+	struct cw_value *fields = cw_new_map(arena);
+
+	cw_map_add(arena, fields, cw_str_of("host"), cw_value_get(target, "host"));
+	cw_map_add(arena, fields, cw_str_of("port"), cw_value_get(target, "port"));
+	cw_map_add(arena, fields, cw_str_of("method"), text_or_null(arena, method));
+	cw_map_add(arena, fields, cw_str_of("path"), cw_value_get(target, "path"));
+	cw_action_add(call, "net", fields, NULL);
+}
+
+void cw_action_add_opaque(struct cw_call *call, const char *format, ...)
+{
+	struct cw_value *fields = cw_new_map(call->arena);
+	va_list args;
+
+	va_start(args, format);
+	cw_map_put_str(call->arena, fields, "why", cw_arena_vformat(call->arena, format, args));
+	va_end(args);
+	cw_action_add(call, "opaque", fields, NULL);
+}

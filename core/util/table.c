@@ -1,0 +1,80 @@
+#include "core/util/table.h"
+
+#define FIRST_CAPACITY 8
+
+struct cw_table_slot {
+	struct cw_str key;
+	uint64_t hash;
+	const void *item;
+};
+
+static uint64_t hash_of(struct cw_str key)
+{
+	/* Where this function is loaded differs in each process, which hinders chosen collisions.
+	 */
+	uint64_t hash = (uintptr_t)&cw_table_get ^ key.len;
+
+	for (size_t at = 0; at < key.len; at += sizeof(uint64_t)) {
+		uint64_t word = 0;
+
+		if (key.len - at >= sizeof(word))
+			memcpy(&word, key.ptr + at, sizeof(word));
+		else
+			for (size_t i = at; i < key.len; i++)
+				word = word << 8 | (unsigned char)key.ptr[i];
+		hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+		hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93U;
+		hash ^= hash >> 29;
+	}
+	return hash;
+}
+
+/* The slot that holds the key, or the empty one where it belongs. */
+static struct cw_table_slot *slot_for(const struct cw_table *table, struct cw_str key,
+				      uint64_t hash)
+{
+	for (size_t at = hash;; at++) {
+		struct cw_table_slot *slot = &table->slots[at & (table->capacity - 1)];
+
+		if (!slot->item || (slot->hash == hash && cw_str_equal(slot->key, key)))
+			return slot;
+	}
+}
+
+void *cw_table_get(const struct cw_table *table, struct cw_str key)
+{
+	return table->count ? (void *)slot_for(table, key, hash_of(key))->item : NULL;
+}
+
+static bool grow(struct cw_arena *arena, struct cw_table *table)
+{
+	struct cw_table grown = *table;
+
+	grown.capacity = table->capacity ? table->capacity * 2 : FIRST_CAPACITY;
+	grown.slots = cw_arena_alloc(arena, grown.capacity, sizeof(*grown.slots));
+	if (!grown.slots)
+		return false;
+	for (size_t i = 0; i < table->capacity; i++) {
+		const struct cw_table_slot *slot = &table->slots[i];
+
+		if (slot->item)
+			*slot_for(&grown, slot->key, slot->hash) = *slot;
+	}
+	*table = grown;
+	return true;
+}
+
+void cw_table_put(struct cw_arena *arena, struct cw_table *table, struct cw_str key,
+		  const void *item)
+{
+	uint64_t hash = hash_of(key);
+	struct cw_table_slot *slot;
+
+	if (!item || (table->count >= table->capacity / 2 && !grow(arena, table))) {
+		cw_arena_spoil(arena);
+		return;
+	}
+	slot = slot_for(table, key, hash);
+	table->count += !slot->item;
+	*slot = (struct cw_table_slot){ key, hash, item };
+}

@@ -1,0 +1,24 @@
+/* Encodings of text. */
+#ifndef CW_UTIL_TEXT_H
+#define CW_UTIL_TEXT_H
+
+#include <callward/module.h>
+
+/* The length of the UTF-8 character at the start of `text`, or 0 if there is no valid one. */
+size_t cw_utf8_length(struct cw_str text);
+
+/* Whether the text starts like UTF-16: with a byte-order mark, or with ASCII and a zero byte. */
+bool cw_text_is_utf16(struct cw_str text);
+
+/* A file's text as UTF-8 with no byte-order mark, whether it was saved so or as UTF-16. */
+int cw_text_decode(struct cw_arena *arena, struct cw_str *text, struct cw_error *err);
+
+static inline bool cw_text_has_nul(struct cw_str text)
+{
+	return text.len > 0 && memchr(text.ptr, '\0', text.len);
+}
+
+struct cw_str cw_text_lower(struct cw_arena *arena, struct cw_str text);
+struct cw_str cw_text_hex(struct cw_arena *arena, const void *bytes, size_t len);
+
+#endif

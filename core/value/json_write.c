@@ -1,0 +1,120 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/util/error.h"
+#include "core/util/text.h"
+#include "core/util/units.h"
+#include "core/value/json.h"
+#include "core/value/value.h"
+
+/* Records wrap what was read in a few more levels. Deeper than this, a module has made a cycle. */
+#define WRITE_DEPTH_MAX (2 * CW_DEPTH_MAX)
+
+static void add_escape(struct cw_buf *buf, unsigned char c)
+{
+	static const char plain[] = "\"\\\n\r\t", letters[] = "\"\\nrt", hex[] = "0123456789abcdef";
+	const char *known = memchr(plain, c, sizeof(plain) - 1);
+
+	if (known) {
+		cw_buf_char(buf, '\\');
+		cw_buf_char(buf, letters[known - plain]);
+	} else if (c < 0x80) {
+		cw_buf_text(buf, "\\u00");
+		cw_buf_char(buf, hex[c >> 4]);
+		cw_buf_char(buf, hex[c & 15]);
+	} else {
+		cw_buf_text(buf, "\xef\xbf\xbd");
+	}
+}
+
+void cw_json_add_str(struct cw_buf *buf, struct cw_str str)
+{
+	size_t done = 0, at = 0;
+
+	cw_buf_char(buf, '"');
+	while (at < str.len) {
+		unsigned char c = (unsigned char)str.ptr[at];
+		size_t plain = c >= ' ' && c < 0x7f && c != '"' && c != '\\';
+
+		if (c >= 0x80)
+			plain = cw_utf8_length(cw_str_span(str.ptr + at, str.len - at));
+		if (plain) {
+			at += plain;
+			continue;
+		}
+		cw_buf_add(buf, cw_str_span(str.ptr + done, at - done));
+		add_escape(buf, c);
+		done = ++at;
+	}
+	if (at > done)
+		cw_buf_add(buf, cw_str_span(str.ptr + done, at - done));
+	cw_buf_char(buf, '"');
+}
+
+static void add_integer(struct cw_buf *buf, int64_t integer)
+{
+	uint64_t rest = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
+	char digits[20];
+	size_t at = sizeof(digits);
+
+	do
+		digits[--at] = (char)('0' + rest % 10);
+	while ((rest /= 10) > 0);
+	if (integer < 0)
+		cw_buf_char(buf, '-');
+	cw_buf_add(buf, cw_str_span(digits + at, sizeof(digits) - at));
+}
+
+static void add_value(struct cw_buf *buf, const struct cw_value *value, unsigned depth)
+{
+	enum cw_type type = cw_value_type(value);
+
+	if (depth > WRITE_DEPTH_MAX || cw_arena_failed(buf->arena)) {
+		cw_arena_spoil(buf->arena);
+	} else if (type == CW_TYPE_STRING) {
+		cw_json_add_str(buf, value->text);
+	} else if (type == CW_TYPE_INT) {
+		add_integer(buf, value->integer);
+	} else if (type == CW_TYPE_REAL && isfinite(value->real)) {
+		cw_buf_add(buf, cw_real_format(buf->arena, value->real));
+	} else if (type == CW_TYPE_BOOL) {
+		cw_buf_text(buf, value->truth ? "true" : "false");
+	} else if (type == CW_TYPE_LIST || type == CW_TYPE_MAP) {
+		cw_buf_char(buf, type == CW_TYPE_MAP ? '{' : '[');
+		for (size_t i = 0; i < value->count; i++) {
+			if (i > 0)
+				cw_buf_char(buf, ',');
+			if (type == CW_TYPE_MAP) {
+				cw_json_add_str(buf, value->members[i].key);
+				cw_buf_char(buf, ':');
+			}
+			add_value(buf, cw_value_at(value, i), depth + 1);
+		}
+		cw_buf_char(buf, type == CW_TYPE_MAP ? '}' : ']');
+	} else {
+		cw_buf_text(buf, "null");
+	}
+}
+
+void cw_json_add(struct cw_buf *buf, const struct cw_value *value)
+{
+	add_value(buf, value, 0);
+}
+
+struct cw_str cw_json_write(struct cw_arena *arena, const struct cw_value *value)
+{
+	struct cw_buf buf = { .arena = arena };
+
+	cw_json_add(&buf, value);
+	return cw_arena_failed(arena) ? cw_str_of("") : cw_buf_str(&buf);
+}
+
+char *cw_json_export(struct cw_arena *arena, const struct cw_value *value, struct cw_error *err)
+{
+	struct cw_str text = cw_json_write(arena, value);
+	char *copy = text.len > 0 ? strdup(text.ptr) : NULL;
+
+	if (!copy)
+		cw_fail_memory(err);
+	return copy;
+}

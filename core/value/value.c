@@ -1,0 +1,215 @@
+#include "core/value/value.h"
+
+enum cw_type cw_value_type(const struct cw_value *value)
+{
+	return value ? value->type : CW_TYPE_NULL;
+}
+
+bool cw_value_bool(const struct cw_value *value)
+{
+	return value && value->type == CW_TYPE_BOOL && value->truth;
+}
+
+int64_t cw_value_int(const struct cw_value *value)
+{
+	return value && value->type == CW_TYPE_INT ? value->integer : 0;
+}
+
+double cw_value_number(const struct cw_value *value)
+{
+	return value && value->type == CW_TYPE_REAL ? value->real : (double)cw_value_int(value);
+}
+
+struct cw_str cw_value_str(const struct cw_value *value)
+{
+	return value && value->type == CW_TYPE_STRING ? value->text : cw_str_of("");
+}
+
+size_t cw_value_count(const struct cw_value *value)
+{
+	return value ? value->count : 0;
+}
+
+const struct cw_value *cw_value_at(const struct cw_value *value, size_t index)
+{
+	if (!value || index >= value->count)
+		return NULL;
+	return value->type == CW_TYPE_LIST ? value->items[index] : value->members[index].value;
+}
+
+struct cw_str cw_value_key(const struct cw_value *map, size_t index)
+{
+	if (!map || map->type != CW_TYPE_MAP || index >= map->count)
+		return cw_str_of("");
+	return map->members[index].key;
+}
+
+static struct cw_member *member_named(const struct cw_value *map, struct cw_str key)
+{
+	if (!map || map->type != CW_TYPE_MAP)
+		return NULL;
+	for (size_t i = 0; i < map->count; i++)
+		if (cw_str_equal(map->members[i].key, key))
+			return &map->members[i];
+	return NULL;
+}
+
+const struct cw_value *cw_value_get(const struct cw_value *map, const char *key)
+{
+	const struct cw_member *member = member_named(map, cw_str_of(key));
+
+	return member ? member->value : NULL;
+}
+
+struct cw_str cw_value_text(const struct cw_value *map, const char *key)
+{
+	return cw_value_str(cw_value_get(map, key));
+}
+
+static const struct cw_value *child_named(const struct cw_value *value, struct cw_str name)
+{
+	const struct cw_member *member = member_named(value, name);
+	size_t index = 0;
+
+	if (member)
+		return member->value;
+	if (cw_value_type(value) != CW_TYPE_LIST || name.len == 0 || name.len > 9)
+		return NULL;
+	for (size_t i = 0; i < name.len; i++) {
+		if (name.ptr[i] < '0' || name.ptr[i] > '9')
+			return NULL;
+		index = index * 10 + (size_t)(name.ptr[i] - '0');
+	}
+	return cw_value_at(value, index);
+}
+
+const struct cw_value *cw_value_find(const struct cw_value *value, struct cw_str path)
+{
+	const char *dot;
+
+	while (path.len > 0 && (dot = memchr(path.ptr, '.', path.len))) {
+		size_t len = (size_t)(dot - path.ptr);
+
+		value = child_named(value, cw_str_span(path.ptr, len));
+		path = cw_str_span(dot + 1, path.len - len - 1);
+	}
+	return child_named(value, path);
+}
+
+const char *cw_value_file(const struct cw_value *value)
+{
+	return value ? value->file : NULL;
+}
+
+unsigned cw_value_line(const struct cw_value *value)
+{
+	return value ? value->line : 0;
+}
+
+const char *cw_type_name(enum cw_type type)
+{
+	static const char *const names[] = {
+		[CW_TYPE_NULL] = "nothing",    [CW_TYPE_BOOL] = "true or false",
+		[CW_TYPE_INT] = "a number",    [CW_TYPE_REAL] = "a number",
+		[CW_TYPE_STRING] = "a string", [CW_TYPE_LIST] = "a list",
+		[CW_TYPE_MAP] = "a mapping",
+	};
+
+	return names[type];
+}
+
+static struct cw_value *new_value(struct cw_arena *arena, struct cw_value model)
+{
+	struct cw_value *value = cw_arena_alloc(arena, 1, sizeof(*value));
+
+	if (value)
+		*value = model;
+	return value;
+}
+
+struct cw_value *cw_new_null(struct cw_arena *arena)
+{
+	return new_value(arena, (struct cw_value){ .type = CW_TYPE_NULL });
+}
+
+struct cw_value *cw_new_bool(struct cw_arena *arena, bool truth)
+{
+	return new_value(arena, (struct cw_value){ .type = CW_TYPE_BOOL, .truth = truth });
+}
+
+struct cw_value *cw_new_int(struct cw_arena *arena, int64_t number)
+{
+	return new_value(arena, (struct cw_value){ .type = CW_TYPE_INT, .integer = number });
+}
+
+struct cw_value *cw_new_real(struct cw_arena *arena, double number)
+{
+	return new_value(arena, (struct cw_value){ .type = CW_TYPE_REAL, .real = number });
+}
+
+struct cw_value *cw_new_str(struct cw_arena *arena, struct cw_str str)
+{
+	return new_value(arena, (struct cw_value){ .type = CW_TYPE_STRING,
+						   .text = cw_arena_copy(arena, str) });
+}
+
+struct cw_value *cw_new_list(struct cw_arena *arena)
+{
+	return new_value(arena, (struct cw_value){ .type = CW_TYPE_LIST });
+}
+
+struct cw_value *cw_new_map(struct cw_arena *arena)
+{
+	return new_value(arena, (struct cw_value){ .type = CW_TYPE_MAP });
+}
+
+/* What stands in a list or a map for a NULL, so that readers never meet a hole. */
+static const struct cw_value null_value = { .type = CW_TYPE_NULL };
+
+void cw_list_add(struct cw_arena *arena, struct cw_value *list, const struct cw_value *item)
+{
+	const struct cw_value **items;
+
+	if (!list || list->type != CW_TYPE_LIST) {
+		cw_arena_spoil(arena);
+		return;
+	}
+	items = cw_arena_grow(arena, list->items, list->count, sizeof(*items));
+	if (!items)
+		return;
+	items[list->count++] = item ? item : &null_value;
+	list->items = items;
+}
+
+void cw_map_add(struct cw_arena *arena, struct cw_value *map, struct cw_str key,
+		const struct cw_value *member)
+{
+	struct cw_member *members;
+
+	if (!map || map->type != CW_TYPE_MAP) {
+		cw_arena_spoil(arena);
+		return;
+	}
+	members = cw_arena_grow(arena, map->members, map->count, sizeof(*members));
+	if (!members)
+		return;
+	members[map->count++] = (struct cw_member){ key, member ? member : &null_value, 0 };
+	map->members = members;
+}
+
+void cw_map_put(struct cw_arena *arena, struct cw_value *map, const char *key,
+		const struct cw_value *member)
+{
+	struct cw_member *old = member_named(map, cw_str_of(key));
+
+	if (old)
+		old->value = member ? member : &null_value;
+	else
+		cw_map_add(arena, map, cw_arena_copy(arena, cw_str_of(key)), member);
+}
+
+void cw_map_put_str(struct cw_arena *arena, struct cw_value *map, const char *key,
+		    struct cw_str str)
+{
+	cw_map_put(arena, map, key, cw_new_str(arena, str));
+}
