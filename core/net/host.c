@@ -1,0 +1,154 @@
+/*
+ * Hosts, read as the WHATWG URL standard reads them. Of the names that it accepts, only those that
+ * DNS can carry are accepted here: other parsers end a host at characters that it lets through.
+ */
+#include <idn2.h>
+
+#include "core/net/address.h"
+#include "core/net/ascii.h"
+#include "core/net/net.h"
+#include "core/util/arena.h"
+#include "core/util/error.h"
+
+#define GIVEN_MAX 4096
+#define NAME_LEN_MAX 253
+#define LABEL_LEN_MAX 63
+
+/* Each step below works in place on a string of GIVEN_MAX bytes, and returns a fault or NULL. */
+
+static const char *decode(struct cw_str given, char *text, bool *international)
+{
+	size_t len = 0;
+
+	if (given.len >= GIVEN_MAX)
+		return "it is too long";
+	for (size_t i = 0; i < given.len; i++) {
+		int escaped = ascii_escape(given, i);
+		unsigned char c = escaped < 0 ? given.ptr[i] : escaped;
+
+		if (c <= ' ')
+			return "it holds a space or a control character";
+		if (escaped >= 0)
+			i += 2;
+		*international |= c >= 0x80;
+		text[len++] = ascii_lower((char)c);
+	}
+	text[len] = 0;
+	*international |= strncmp(text, "xn--", 4) == 0 || strstr(text, ".xn--");
+	return NULL;
+}
+
+/* Whether the transitional mapping would give another name than a browser's mapping does. */
+static bool has_deviation(const char *text)
+{
+	return strstr(text, "\u00df") || strstr(text, "\u03c2") || strstr(text, "\u200c") ||
+	       strstr(text, "\u200d");
+}
+
+static const char *to_ascii(char *text)
+{
+	uint8_t *ascii = NULL;
+	int rc;
+
+	if (strstr(text, "\u1e9e"))
+		return "versions of Unicode map its capital sharp s differently";
+	rc = idn2_lookup_u8((const uint8_t *)text, &ascii, IDN2_NONTRANSITIONAL);
+	/* Browsers allow symbols, such as emoji, that libidn2 takes only in this mode. */
+	if (rc == IDN2_DISALLOWED && !has_deviation(text))
+		rc = idn2_lookup_u8((const uint8_t *)text, &ascii, IDN2_TRANSITIONAL);
+	if (rc != IDN2_OK)
+		return idn2_strerror(rc);
+	*stpncpy(text, (const char *)ascii, GIVEN_MAX - 1) = 0;
+	idn2_free(ascii);
+	return NULL;
+}
+
+static const char *check_name(struct cw_str name)
+{
+	if (name.len > NAME_LEN_MAX)
+		return "it is longer than 253 characters";
+	do {
+		struct cw_str label = ascii_take(&name, ".");
+
+		if (label.len == 0)
+			return "a part of it is empty";
+		if (label.len > LABEL_LEN_MAX)
+			return "a part of it is longer than 63 characters";
+		for (size_t i = 0; i < label.len; i++)
+			if (!ascii_is_word(label.ptr[i], "-_"))
+				return "a name holds only letters, digits, \"-\", \"_\" and dots";
+	} while (ascii_skip(&name, "."));
+	return NULL;
+}
+
+static bool ends_in_number(struct cw_str name)
+{
+	const char *dot = memrchr(name.ptr, '.', name.len);
+	struct cw_str last = dot ? ascii_from(name, (size_t)(dot + 1 - name.ptr)) : name;
+	bool hex = ascii_skip(&last, "0x");
+
+	for (size_t i = 0; i < last.len; i++)
+		if (hex ? ascii_hex(last.ptr[i]) < 0 : !ascii_is_digit(last.ptr[i]))
+			return false;
+	return hex || last.len > 0;
+}
+
+static const char *read_ipv4(struct cw_str name, char *text, struct cw_str *host)
+{
+	struct cw_address address;
+	bool octal;
+
+	if (!cw_ipv4_parse(name, &address, &octal))
+		return "it ends in a number but is not an IPv4 address";
+	/* 010.0.0.1 is public in octal and private in decimal. One that is private needs a rule. */
+	if (octal && cw_address_scope(&address) == CW_SCOPE_PUBLIC)
+		return "parsers read its leading zeros differently; leave them out";
+	*host = cw_address_format(&address, text);
+	return NULL;
+}
+
+static const char *read_ipv6(struct cw_str given, char *text, struct cw_str *host)
+{
+	struct cw_address address;
+
+	if (given.ptr[0] == '[' && given.ptr[given.len - 1] == ']')
+		given = cw_str_span(given.ptr + 1, given.len - 2);
+	if (!cw_address_parse(given, &address))
+		return "it holds a colon but is not an IPv6 address";
+	*host = cw_address_format(&address, text);
+	return NULL;
+}
+
+static const char *read_host(struct cw_str given, char *text, struct cw_str *host)
+{
+	bool international = false;
+	const char *fault;
+
+	if (given.len == 0)
+		return "it is empty";
+	if (memchr(given.ptr, ':', given.len))
+		return read_ipv6(given, text, host);
+	fault = decode(given, text, &international);
+	if (!fault && international)
+		fault = to_ascii(text);
+	if (fault)
+		return fault;
+	*host = cw_str_of(text);
+	if (host->len > 0 && host->ptr[host->len - 1] == '.')
+		host->len--;
+	return ends_in_number(*host) ? read_ipv4(*host, text, host) : check_name(*host);
+}
+
+int cw_host_parse(struct cw_arena *arena, struct cw_str given, struct cw_str *host,
+		  struct cw_error *err)
+{
+	char text[GIVEN_MAX];
+	struct cw_str found = cw_str_of("");
+	const char *fault = read_host(given, text, &found);
+
+	*host = cw_str_of("");
+	if (fault)
+		return cw_fail(err, NULL, "\"%.*s\" is not a host: %s", CW_SHOWN(given), fault);
+	*host = cw_arena_copy(arena, found);
+	return host->len ? 0 : cw_fail_memory(err);
+}
