@@ -1,0 +1,48 @@
+/* An entry's options, made ready for voting. */
+#ifndef CW_RATE_LIMIT_RULES_H
+#define CW_RATE_LIMIT_RULES_H
+
+#include <callward/module.h>
+
+enum rule_kind {
+	RULE_BREAKER,
+	RULE_WINDOW,
+	RULE_CONCURRENT,
+};
+
+/* What has a counter of its own; with none of these, everyone shares one. */
+enum by {
+	BY_AGENT = 1 << 0,
+	BY_SESSION = 1 << 1, /* a session belongs to its agent */
+	BY_TOOL = 1 << 2,
+};
+
+struct rule {
+	enum rule_kind kind;
+	const struct cw_value *source;
+	unsigned by;
+	int64_t max; /* in units */
+	int64_t span_ms;
+	struct cw_str
+		cost;      /* the argument that says what a call costs; "" if each costs one unit */
+	int64_t scale;     /* the units in a cost of 1 */
+	struct cw_str key; /* the start of its counters' keys */
+	struct cw_str terms;   /* "60 calls in 1m for each session" */
+	struct cw_str message; /* for a call that the store refuses */
+};
+
+struct rules {
+	struct rule *at; /* breakers first */
+	size_t count;
+	bool counts_children;
+};
+
+extern const struct cw_option rules_options[];
+
+int rules_open(const struct cw_host *cw, struct cw_setup *setup, const struct cw_value *options,
+	       void **state, struct cw_error *err);
+
+/* The fewest units that cover `number`, which is 0 or more; CW_AMOUNT_MAX if it is too large. */
+int64_t units_covering(double number, int64_t scale);
+
+#endif
