@@ -1,0 +1,92 @@
+/*
+ * Rotation. The full file gets a second name in PATH.d, and then a new file, which already holds
+ * its first record, is renamed over it. So the path never stands empty, and a writer that is killed
+ * halfway leaves only a spare link, which the next rotation uses.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "writer.h"
+
+/* Only the very first file can start with a torn line. */
+static int64_t first_number(int fd)
+{
+	struct log_envelope envelope;
+	char start[LOG_OVERHEAD];
+	ssize_t len = pread(fd, start, sizeof(start), 0);
+
+	return len > 0 && log_envelope_read(cw_str_span(start, len), &envelope) ? envelope.seq : 1;
+}
+
+static int put_away(const struct writer *writer, struct cw_arena *arena, struct cw_error *err)
+{
+	const struct cw_host *cw = writer->cw;
+	const char *name = log_rotated_path(cw, arena, writer->path, first_number(writer->fd));
+	struct stat status;
+
+	if (linkat(AT_FDCWD, writer->path, AT_FDCWD, name, AT_SYMLINK_FOLLOW) < 0) {
+		if (errno != EEXIST || stat(name, &status) < 0)
+			return cw->fail(err, NULL, "cannot rotate the audit log to %s: %m", name);
+		if (status.st_dev != writer->device || status.st_ino != writer->inode)
+			return cw->fail(err, NULL,
+					"cannot rotate the audit log: %s is from another chain; "
+					"move its folder away",
+					name);
+	}
+	/* Whatever `sync` says: a new file that outlived this one's end would break the chain. */
+	if (fdatasync(writer->fd) < 0)
+		return cw->fail(err, NULL, "cannot sync %s: %m", name);
+	return file_sync_name(cw, arena, name, err);
+}
+
+static int replace(const struct writer *writer, const char *draft, struct cw_str line,
+		   struct cw_error *err)
+{
+	struct stat old;
+	int fd, rc = 0;
+
+	unlink(draft);
+	fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0 || fstat(writer->fd, &old) < 0 || fchmod(fd, old.st_mode & 0666) < 0 ||
+	    file_write_all(fd, line) < 0 || fdatasync(fd) < 0 || rename(draft, writer->path) < 0)
+		rc = writer->cw->fail(err, NULL, "cannot start a new audit log at %s: %m",
+				      writer->path);
+	if (fd >= 0)
+		close(fd);
+	return rc;
+}
+
+int rotate(struct writer *writer, struct cw_arena *arena, struct cw_error *err)
+{
+	const struct cw_host *cw = writer->cw;
+	const char *folder = cw->format(arena, "%s" LOG_FOLDER_SUFFIX, writer->path).ptr;
+	struct log_time time = log_time_of(log_now_ms());
+	struct log_head head = writer->head;
+	struct cw_str body = cw_str_of(""), line;
+	char room[2 * LOG_OVERHEAD];
+	int64_t *firsts;
+	int count, spare;
+
+	if (cw->folder_make(folder, err) < 0 || put_away(writer, arena, err) < 0 ||
+	    (count = log_rotated_list(cw, arena, writer->path, &firsts, err)) < 0)
+		return -1;
+	/* The chain itself says what was dropped, so that any other loss of its start shows. */
+	spare = writer->keep > 0 && count > writer->keep ? count - (int)writer->keep : 0;
+	if (spare > 0)
+		body = cw->format(arena, "\"kept_from\":%" PRId64, firsts[spare]);
+	if (cw->arena_failed(arena))
+		return cw->fail(err, NULL, "out of memory");
+	line = cw_str_span(room, log_line_make(room, &head, &time, "rotation", body));
+	if (replace(writer, cw->format(arena, "%s/next", folder).ptr, line, err) < 0)
+		return -1;
+	syslog_send(&writer->syslog, line, &head);
+	if (file_sync_name(cw, arena, writer->path, err) < 0)
+		return -1;
+	for (int i = 0; i < spare; i++)
+		unlink(log_rotated_path(cw, arena, writer->path, firsts[i]));
+	return 0;
+}

@@ -1,0 +1,67 @@
+/*
+ * The log's writer. Processes take turns under flock, and threads under the mutex. Nothing but the
+ * file says where the chain stands, so a writer may be killed between any two steps.
+ */
+#ifndef CW_AUDIT_WRITER_H
+#define CW_AUDIT_WRITER_H
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include "format.h"
+#include "sink.h"
+
+struct writer {
+	const struct cw_host *cw;
+	const char *path;
+	bool sync;
+	int64_t rotate_size; /* 0 for never */
+	int64_t keep;        /* 0 for all */
+	struct cw_str key;   /* empty for none */
+	int64_t checkpoint_every;
+
+	pthread_mutex_t mutex; /* guards all that follows */
+	int fd;
+	pid_t opener;
+	dev_t device;
+	ino_t inode;
+	off_t size; /* at which `head` was true, or -1: any other size means another writer */
+	struct log_head head;
+	int64_t unsigned_count; /* our records since our last checkpoint */
+	int64_t unsigned_since_ms;
+	struct syslog_sink syslog;
+};
+
+/* These take the locks themselves. */
+int writer_create(struct writer *writer, struct cw_arena *arena, struct cw_error *err);
+int writer_record(struct writer *writer, struct cw_arena *arena, const char *event,
+		  struct cw_str body, struct cw_error *err);
+void writer_close(struct writer *writer);
+
+/* file.c. The caller holds the mutex. */
+int file_open(struct writer *writer, struct cw_arena *arena, struct cw_error *err);
+/* Locks the file that stands at the path now, and gives its size. */
+int file_lock(struct writer *writer, struct cw_arena *arena, off_t *size, struct cw_error *err);
+void file_unlock(struct writer *writer);
+void file_close(struct writer *writer);
+/* Adds all of `bytes` to the locked file or, as far as it can help it, none. */
+int file_append(struct writer *writer, struct cw_str bytes, struct cw_error *err);
+int file_write_all(int fd, struct cw_str bytes);
+/* Makes the name at `path` survive a loss of power. */
+int file_sync_name(const struct cw_host *cw, struct cw_arena *arena, const char *path,
+		   struct cw_error *err);
+
+/* tail.c: what the end of the locked file says. */
+struct tail {
+	struct log_head head;
+	const char *ending; /* what the last line lacks to be a line, or NULL */
+	size_t torn_bytes;  /* of the lines marked as torn since the last record */
+	struct log_hash torn_hash;
+};
+
+int tail_read(const struct writer *writer, off_t size, struct tail *tail, struct cw_error *err);
+
+/* rotate.c: puts the locked file away, and a new one that continues its chain in its place. */
+int rotate(struct writer *writer, struct cw_arena *arena, struct cw_error *err);
+
+#endif
