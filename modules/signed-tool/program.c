@@ -1,0 +1,94 @@
+#include "program.h"
+
+#include <sys/stat.h>
+
+/* Of a program's path; each costs a look at the disk. */
+#define PARTS_MAX 128
+
+static const char *const system_path[] = { "/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
+					   "/usr/bin",        "/sbin",          "/bin" };
+
+/*
+ * A link placed in a covered folder must not lead out from under the rule. So besides the file
+ * itself, try each name that the path passes through: its start resolved, and the rest as written.
+ */
+static enum cw_fit match_names(const struct cw_host *cw, struct cw_call *call,
+			       const struct cw_paths *required, struct program *program)
+{
+	struct cw_arena *arena = cw->call_arena(call);
+	struct cw_str start = program->path, rest = cw_str_of(""), real = rest, name;
+	struct cw_error ignored;
+
+	for (int parts = 0; start.len > 0; parts++) {
+		const char *slash = memrchr(start.ptr, '/', start.len);
+		struct cw_str part = cw_str_span(slash + 1, start.ptr + start.len - slash - 1);
+		const struct cw_value *rule;
+
+		if (parts == PARTS_MAX ||
+		    cw->path_resolve(call, cw->copy(arena, start), &name, &ignored) < 0)
+			return CW_FIT_MAYBE;
+		name = cw->format(arena, "%s%s", cw_str_is(name, "/") && rest.len ? "" : name.ptr,
+				  rest.ptr);
+		if (parts == 0)
+			real = name;
+		if ((parts == 0 || !cw_str_equal(name, real)) &&
+		    (rule = cw->paths_match(required, call, name))) {
+			program->rule = rule;
+			program->link = parts > 0 ? name : program->link;
+		}
+		if (cw_str_is(part, ".."))
+			break;
+		if (part.len > 0 && !cw_str_is(part, "."))
+			rest = cw->format(arena, "/%.*s%s", (int)part.len, part.ptr, rest.ptr);
+		start.len = slash - start.ptr;
+	}
+	return program->rule ? CW_FIT_YES : CW_FIT_NO;
+}
+
+static bool is_program(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111);
+}
+
+/* Under lexical paths the files are elsewhere, so any of the folders may hold the program. */
+static enum cw_fit match_bare(const struct cw_host *cw, struct cw_call *call,
+			      const struct cw_paths *required, struct cw_str name,
+			      struct program *program)
+{
+	enum cw_fit fit = CW_FIT_NO;
+
+	for (size_t i = 0; i < sizeof(system_path) / sizeof(*system_path) && fit == CW_FIT_NO;
+	     i++) {
+		program->path = cw->format(cw->call_arena(call), "%s/%s", system_path[i], name.ptr);
+		if (cw->call_is_lexical(call))
+			fit = match_names(cw, call, required, program);
+		else if (is_program(program->path.ptr))
+			return match_names(cw, call, required, program);
+	}
+	return fit;
+}
+
+enum cw_fit program_find(const struct cw_host *cw, struct cw_call *call,
+			 const struct cw_paths *required, const struct cw_action *action,
+			 struct program *program)
+{
+	const struct cw_value *word =
+		cw->value_at(cw->value_get(cw->action_fields(action), "argv"), 0);
+	struct cw_str cwd = cw->value_str(cw->value_get(cw->action_details(action), "cwd"));
+	struct cw_str name = cw->value_str(word);
+
+	*program = (struct program){ .path = name, .link = cw_str_of("") };
+	if (cw->value_type(word) != CW_TYPE_STRING)
+		return CW_FIT_MAYBE;
+	if (!strchr(name.ptr, '/'))
+		return match_bare(cw, call, required, name, program);
+	if (name.ptr[0] != '/') {
+		if (!cw_str_starts(cwd, "/"))
+			return CW_FIT_MAYBE;
+		program->path = cw->format(cw->call_arena(call), "%s/%s", cwd.ptr,
+					   name.ptr + (cw_str_starts(name, "./") ? 2 : 0));
+	}
+	return match_names(cw, call, required, program);
+}

@@ -1,0 +1,291 @@
+/* The signed-tool module: a guard that lets only signed programs start, and pins their bytes. */
+#include <unistd.h>
+
+#include "program.h"
+#include "proof.h"
+
+/* Each costs a signature check, so a call cannot ask for any number. */
+#define PROGRAMS_MAX 32
+
+#define REMEDY "it can run once a person has reviewed it and signed it with \"callward sign\""
+
+struct signed_tool {
+	struct proof asked;
+	const struct cw_value *key_options;
+	const struct cw_paths *required; /* NULL for none */
+	const struct cw_value *require_option;
+	enum cw_vote unknown;
+};
+
+/* One call's way through the module. */
+struct judging {
+	const struct cw_host *cw;
+	const struct signed_tool *state;
+	struct cw_call *call;
+	struct cw_ballot *ballot;
+	struct cw_str proved[PROGRAMS_MAX];
+	size_t proved_count;
+	struct cw_value *files; /* of all those programs */
+	const char *unknown;    /* what keeps us from being sure */
+};
+
+static const char *const terms[] = { "tool", "expires", NULL };
+static const char *const unknown_votes[] = { "allow", "ask", "deny", NULL };
+
+static const struct cw_option options[] = {
+	{ .name = "keys",
+	  .type = CW_OPTION_STRING,
+	  .flags = CW_OPTION_REQUIRED | CW_OPTION_LIST,
+	  .help = "The minisign public keys to trust, as files or as text." },
+	{ .name = "revoked",
+	  .type = CW_OPTION_STRING,
+	  .flags = CW_OPTION_LIST,
+	  .help = "Keys that are trusted no more, as ids, files or text." },
+	{ .name = "require",
+	  .type = CW_OPTION_STRING,
+	  .flags = CW_OPTION_LIST,
+	  .help = "Path patterns whose programs must be signed, beside those of run: tools." },
+	{ .name = "demand",
+	  .type = CW_OPTION_CHOICE,
+	  .flags = CW_OPTION_LIST,
+	  .help = "The terms that every signature must state.",
+	  .choices = terms },
+	{ .name = "unknown",
+	  .type = CW_OPTION_CHOICE,
+	  .help = "With require, the vote on a program that is known only at run time.",
+	  .choices = unknown_votes },
+	{ 0 },
+};
+
+static int read_key(const struct cw_host *cw, struct cw_setup *setup, const struct cw_value *option,
+		    struct cw_str *text, struct cw_str *id, struct cw_error *err)
+{
+	struct cw_arena *arena = cw->setup_arena(setup);
+	struct cw_str given = cw->value_str(option);
+	struct cw_error cause;
+
+	*text = given;
+	if (cw->key_id(arena, given, id, &cause) == 0)
+		return 0;
+	if (cw->setup_read(setup, cw->setup_path(setup, given), text, &cause) < 0)
+		return cw->fail(err, option, "not a public key, and not a file of one: %s",
+				cause.message);
+	if (cw->key_id(arena, *text, id, &cause) < 0)
+		return cw->fail(err, option, "%s is not a minisign public key; try the .pub file",
+				given.ptr);
+	return 0;
+}
+
+static int read_keys(const struct cw_host *cw, struct cw_setup *setup, const struct cw_value *with,
+		     struct proof *asked, struct cw_error *err)
+{
+	const struct cw_value *trusted = cw->value_get(with, "keys");
+	const struct cw_value *revoked = cw->value_get(with, "revoked");
+	struct cw_arena *arena = cw->setup_arena(setup);
+	struct cw_value *keys = cw->new_list(arena), *ids = cw->new_list(arena);
+	struct cw_str text, id;
+
+	for (size_t i = 0; i < cw->value_count(trusted); i++) {
+		if (read_key(cw, setup, cw->value_at(trusted, i), &text, &id, err) < 0)
+			return -1;
+		cw->list_add(arena, keys, cw->new_str(arena, text));
+	}
+	for (size_t i = 0; i < cw->value_count(revoked); i++) {
+		id = proof_key_id(cw, arena, cw->value_str(cw->value_at(revoked, i)));
+		if (id.len == 0 &&
+		    read_key(cw, setup, cw->value_at(revoked, i), &text, &id, err) < 0)
+			return -1;
+		cw->list_add(arena, ids, cw->new_str(arena, id));
+	}
+	asked->keys = keys;
+	asked->revoked = ids;
+	return 0;
+}
+
+static enum cw_vote unknown_vote(const struct cw_host *cw, struct cw_setup *setup,
+				 struct cw_str word)
+{
+	if (word.len == 0)
+		return cw->setup_unmatched(setup);
+	if (strcasecmp(word.ptr, "allow") == 0)
+		return CW_VOTE_ABSTAIN;
+	return strcasecmp(word.ptr, "ask") == 0 ? CW_VOTE_ASK : CW_VOTE_DENY;
+}
+
+static int signed_tool_open(const struct cw_host *cw, struct cw_setup *setup,
+			    const struct cw_value *with, void **opened, struct cw_error *err)
+{
+	struct cw_arena *arena = cw->setup_arena(setup);
+	struct signed_tool *state = cw->alloc(arena, 1, sizeof(*state));
+	const struct cw_value *demand = cw->value_get(with, "demand");
+
+	if (!state)
+		return cw->fail(err, NULL, "out of memory");
+	*opened = state;
+	state->asked.cw = cw;
+	state->key_options = cw->value_get(with, "keys");
+	state->require_option = cw->value_get(with, "require");
+	state->unknown = unknown_vote(cw, setup, cw->value_str(cw->value_get(with, "unknown")));
+	for (size_t i = 0; i < cw->value_count(demand); i++) {
+		if (strcasecmp(cw->value_str(cw->value_at(demand, i)).ptr, "tool") == 0)
+			state->asked.needs_tool = true;
+		else
+			state->asked.needs_expiry = true;
+	}
+	if (cw->value_count(state->require_option) > 0 &&
+	    !(state->required = cw->paths_compile(arena, state->require_option, err)))
+		return -1;
+	return read_keys(cw, setup, with, &state->asked, err);
+}
+
+static void keep(void *user, struct cw_str path, int fd)
+{
+	struct judging *judging = user;
+	const struct cw_host *cw = judging->cw;
+	struct cw_arena *arena = cw->call_arena(judging->call);
+
+	cw->list_add(arena, judging->files, cw->new_str(arena, path));
+	if (cw->call_verb(judging->call) == CW_VERB_RUN)
+		cw->call_pin(judging->call, cw->copy(arena, path), fd);
+	else
+		close(fd);
+}
+
+/* Returns false, with the reason on the ballot, unless the program is signed. */
+static bool prove(struct judging *judging, struct cw_str path, const struct cw_value *rule)
+{
+	const struct cw_host *cw = judging->cw;
+	struct proof proof = judging->state->asked;
+
+	for (size_t i = 0; i < judging->proved_count; i++) {
+		if (cw_str_equal(judging->proved[i], path))
+			return true;
+	}
+	if (judging->proved_count == PROGRAMS_MAX) {
+		cw->ballot_reason(judging->ballot, "too-many-programs", rule,
+				  "a call may start at most %d signed programs; split it up",
+				  PROGRAMS_MAX);
+		return false;
+	}
+	if (cw->call_is_lexical(judging->call)) {
+		cw->ballot_reason(
+			judging->ballot, "unreadable-program", rule,
+			"%s must be signed, which cannot be checked under \"paths: lexical\"",
+			path.ptr);
+		return false;
+	}
+	proof.arena = cw->call_arena(judging->call);
+	proof.tool = cw->call_fact(judging->call, CW_FACT_TOOL).ptr;
+	proof.now_ms = cw->call_time_ms(judging->call);
+	proof.keep = keep;
+	proof.user = judging;
+	if (proof_check(&proof, path.ptr) < 0) {
+		cw->ballot_reason(judging->ballot, proof.code, rule, "%s; " REMEDY,
+				  proof.err.message);
+		return false;
+	}
+	cw->ballot_rule(judging->ballot, cw->value_at(judging->state->key_options, proof.key));
+	judging->proved[judging->proved_count++] = path;
+	return true;
+}
+
+static bool judge_exec(struct judging *judging, const struct cw_action *action)
+{
+	const struct cw_host *cw = judging->cw;
+	struct program program;
+	enum cw_fit fit =
+		program_find(cw, judging->call, judging->state->required, action, &program);
+
+	if (fit == CW_FIT_MAYBE)
+		judging->unknown = "a program that it starts is known only at run time";
+	if (fit != CW_FIT_YES)
+		return true;
+	if (!prove(judging, program.path, program.rule))
+		return false;
+	/* A pin holds a file's bytes in place, but not a link that calls can turn elsewhere. */
+	if (program.link.len > 0 &&
+	    cw->path_within(program.link, cw->call_fact(judging->call, CW_FACT_WORKSPACE))) {
+		cw->ballot_reason(judging->ballot, "linked-program", program.rule,
+				  "%s must be signed, but goes through a link in the workspace; "
+				  "start the program by its real path",
+				  program.link.ptr);
+		return false;
+	}
+	return true;
+}
+
+/* Under `authorize` nothing is pinned, and under `run` a folder above a pin can still be moved. */
+static bool judge_change(struct judging *judging, const struct cw_action *action)
+{
+	const struct cw_host *cw = judging->cw;
+	struct cw_str changed = cw->value_str(cw->value_get(cw->action_fields(action), "path"));
+
+	if (changed.len == 0) {
+		judging->unknown = "it starts a signed program, and changes a file that is known "
+				   "only at run time";
+		return true;
+	}
+	for (size_t i = 0; i < cw->value_count(judging->files); i++) {
+		struct cw_str file = cw->value_str(cw->value_at(judging->files, i));
+
+		if (cw->path_within(file, changed)) {
+			cw->ballot_reason(judging->ballot, "changes-program", NULL,
+					  "the call both changes %s and runs the signed %s; make "
+					  "these two calls",
+					  changed.ptr, file.ptr);
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool judge_actions(struct judging *judging)
+{
+	const struct cw_host *cw = judging->cw;
+	size_t count = cw->call_action_count(judging->call);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct cw_action *action = cw->call_action(judging->call, i);
+
+		if (cw_str_is(cw->action_kind(action), "opaque"))
+			judging->unknown = "it runs a command that cannot be read from it";
+		if (cw_str_is(cw->action_kind(action), "exec") && !judge_exec(judging, action))
+			return false;
+	}
+	for (size_t i = 0; i < count && judging->proved_count > 0; i++) {
+		const struct cw_action *action = cw->call_action(judging->call, i);
+		struct cw_str kind = cw->action_kind(action);
+
+		if ((cw_str_is(kind, "write") || cw_str_is(kind, "delete")) &&
+		    !judge_change(judging, action))
+			return false;
+	}
+	return true;
+}
+
+static enum cw_vote signed_tool_vote(const struct cw_host *cw, void *opened, struct cw_call *call,
+				     const struct cw_action *action, struct cw_ballot *ballot)
+{
+	const struct cw_value *run = cw->value_at(cw->value_get(cw->call_listing(call), "run"), 0);
+	const struct signed_tool *state = opened;
+	struct judging judging = { .cw = cw, .state = state, .call = call, .ballot = ballot };
+
+	(void)action;
+	judging.files = cw->new_list(cw->call_arena(call));
+	if ((run && !prove(&judging, cw->value_str(run), NULL)) ||
+	    (state->required && !judge_actions(&judging)))
+		return CW_VOTE_DENY;
+	if (judging.unknown && state->unknown != CW_VOTE_ABSTAIN) {
+		cw->ballot_reason(ballot, "unknown-program", state->require_option,
+				  "the call could start an unsigned program: %s; write out each "
+				  "program and path",
+				  judging.unknown);
+		return state->unknown;
+	}
+	return judging.proved_count > 0 ? CW_VOTE_ALLOW : CW_VOTE_ABSTAIN;
+}
+
+static const struct cw_voter voter = { .flags = CW_VOTER_PER_CALL, .vote = signed_tool_vote };
+
+CW_MODULE(.name = "signed-tool", .summary = "Lets a tool's program run only if it is signed",
+	  .options = options, .open = signed_tool_open, .voter = &voter);
