@@ -19,6 +19,9 @@ bool cw_glob_match(struct cw_str pattern, struct cw_str text, unsigned flags);
 
 const struct cw_paths *cw_paths_compile(struct cw_arena *arena, const struct cw_value *list,
 					struct cw_error *err);
+const struct cw_paths *cw_paths_compile_permit(struct cw_arena *arena, const struct cw_value *list,
+					       const struct cw_paths *writable,
+					       struct cw_error *err);
 const struct cw_value *cw_paths_match(const struct cw_paths *paths, struct cw_call *call,
 				      struct cw_str path);
 bool cw_paths_vary(const struct cw_paths *paths, struct cw_call *call, struct cw_str folder);

@@ -1,0 +1,189 @@
+/* Matches a path against the trees: one pass down the path, with every node that still fits. */
+#include "core/call/call.h"
+#include "core/path/parts.h"
+#include "core/path/tree.h"
+#include "core/value/value.h"
+
+/* The most nodes that may fit one path at once and go on. Beyond it the call is refused. */
+#define LIVE_MAX 128
+
+struct live {
+	const struct cw_node *node;
+	bool is_doubtful;
+};
+
+struct matcher {
+	const struct cw_paths *paths;
+	struct cw_call *call;
+	struct live live[LIVE_MAX];
+	size_t count;
+	size_t first_new;                /* those before it fitted the folder above */
+	bool is_doubtful;                /* of the node whose children are being tried */
+	const struct cw_ending *ends[2]; /* by sign: the latest to end at this depth */
+	const struct cw_value *rule;     /* that covers the path so far */
+	uint32_t taken_back;             /* the order of the latest "!" that covers it */
+};
+
+static void keep_live(struct matcher *m, const struct cw_node *node)
+{
+	for (size_t i = m->first_new; i < m->count; i++)
+		if (m->live[i].node == node && m->live[i].is_doubtful == m->is_doubtful)
+			return;
+	if (m->count == LIVE_MAX)
+		cw_arena_spoil(m->call->arena);
+	else
+		m->live[m->count++] = (struct live){ node, m->is_doubtful };
+}
+
+static void note_endings(struct matcher *m, const struct cw_node *node)
+{
+	for (enum cw_sign sign = CW_COVERS; sign <= CW_TAKES_BACK; sign++)
+		if (node->ends[sign].rule && cw_sign_counts(m->paths, m->is_doubtful, sign) &&
+		    (!m->ends[sign] || m->ends[sign]->order < node->ends[sign].order))
+			m->ends[sign] = &node->ends[sign];
+}
+
+static void reach(void *user, const struct cw_node *node)
+{
+	struct matcher *m = user;
+
+	/* Two stars also stand for no part at all. */
+	for (; node; node = node->any_depth) {
+		note_endings(m, node);
+		if (node->names || node->globs)
+			keep_live(m, node);
+	}
+}
+
+static void step(struct matcher *m, struct cw_str name)
+{
+	m->first_new = m->count;
+	for (size_t i = 0; i < m->first_new; i++) {
+		const struct cw_node *node = m->live[i].node;
+
+		m->is_doubtful = m->live[i].is_doubtful;
+		if (node->is_any_depth)
+			keep_live(m, node);
+		reach(m, cw_node_named(node, name));
+		cw_node_globs(node, name, reach, m);
+	}
+	m->count -= m->first_new;
+	memmove(m->live, m->live + m->first_new, m->count * sizeof(m->live[0]));
+	m->first_new = 0;
+}
+
+/*
+ * A "!" takes back what it covers wherever it stands in the list. Only a later pattern that is
+ * narrower gives some of that again: one that ends deeper, or one with no wildcard.
+ */
+static void settle(struct matcher *m)
+{
+	const struct cw_ending *covers = m->ends[CW_COVERS], *back = m->ends[CW_TAKES_BACK];
+
+	if (back) {
+		m->rule = NULL;
+		if (back->order > m->taken_back)
+			m->taken_back = back->order;
+	}
+	if (covers && covers->order > m->taken_back && (!back || covers->is_literal))
+		m->rule = covers->rule;
+	m->ends[CW_COVERS] = m->ends[CW_TAKES_BACK] = NULL;
+}
+
+static void descend(struct matcher *m, const struct cw_anchors *anchors, struct cw_str path)
+{
+	struct cw_str rest = path, name, folder = cw_str_of("/");
+
+	for (;;) {
+		for (size_t i = 0; i < anchors->count; i++) {
+			m->is_doubtful = anchors->items[i].is_doubtful;
+			if (cw_str_equal(anchors->items[i].path, folder))
+				reach(m, anchors->items[i].node);
+		}
+		settle(m);
+		if (!cw_part_next(&rest, &name))
+			return;
+		folder = cw_str_span(path.ptr, path.len - rest.len);
+		step(m, name);
+	}
+}
+
+const struct cw_value *cw_anchors_match(const struct cw_anchors *anchors, struct cw_call *call,
+					struct cw_str path)
+{
+	if (!anchors || anchors->count == 0)
+		return NULL;
+
+	struct matcher m = { .paths = anchors->paths, .call = call };
+
+	descend(&m, anchors, path);
+	return m.rule;
+}
+
+const struct cw_value *cw_paths_match(const struct cw_paths *paths, struct cw_call *call,
+				      struct cw_str path)
+{
+	const struct cw_anchors *anchors;
+	const struct cw_value *rule;
+	size_t count;
+
+	if (!paths || !(anchors = cw_anchors_get(paths, call, paths->takes_back)))
+		return NULL;
+	/* Without a "!" a link can only add matches, so the disk is left alone after a match. */
+	count = anchors->count;
+	rule = cw_anchors_match(anchors, call, path);
+	if (rule || !(anchors = cw_anchors_get(paths, call, true)) || anchors->count == count)
+		return rule;
+	return cw_anchors_match(anchors, call, path);
+}
+
+bool cw_paths_vary(const struct cw_paths *paths, struct cw_call *call, struct cw_str folder)
+{
+	const struct cw_anchors *anchors = paths ? cw_anchors_get(paths, call, true) : NULL;
+	struct matcher m = { .paths = paths, .call = call };
+	enum cw_sign change;
+
+	if (!anchors)
+		return paths != NULL;
+	descend(&m, anchors, folder);
+	change = m.rule ? CW_TAKES_BACK : CW_COVERS;
+	for (size_t i = 0; i < m.count; i++)
+		if (m.live[i].node->beneath[change] &&
+		    cw_sign_counts(paths, m.live[i].is_doubtful, change))
+			return true;
+	for (size_t i = 0; i < anchors->count; i++) {
+		const struct cw_anchor *anchor = &anchors->items[i];
+
+		if (anchor->path.len > folder.len && cw_path_within(anchor->path, folder) &&
+		    (anchor->node->ends[change].rule || anchor->node->beneath[change]) &&
+		    cw_sign_counts(paths, anchor->is_doubtful, change))
+			return true;
+	}
+	return false;
+}
+
+/* Lists where the literal parts end. A deeper one may follow: it says where to look. */
+static void add_roots(struct cw_arena *arena, struct cw_value *roots, const struct cw_node *node,
+		      struct cw_str path)
+{
+	if (node->ends[CW_COVERS].rule || node->globs || node->any_depth)
+		cw_list_add(arena, roots, cw_new_str(arena, path));
+	for (const struct cw_node *child = node->names; child; child = child->sibling)
+		if (child->ends[CW_COVERS].rule || child->beneath[CW_COVERS])
+			add_roots(arena, roots, child, cw_path_join(arena, path, child->name));
+}
+
+const struct cw_value *cw_paths_roots(const struct cw_paths *paths, struct cw_call *call)
+{
+	const struct cw_anchors *anchors = paths ? cw_anchors_get(paths, call, true) : NULL;
+	struct cw_value *roots = cw_new_list(call->arena);
+
+	for (size_t i = 0; anchors && i < anchors->count; i++) {
+		const struct cw_anchor *anchor = &anchors->items[i];
+
+		if (cw_sign_counts(paths, anchor->is_doubtful, CW_COVERS) &&
+		    (anchor->node->ends[CW_COVERS].rule || anchor->node->beneath[CW_COVERS]))
+			add_roots(call->arena, roots, anchor->node, anchor->path);
+	}
+	return roots;
+}

@@ -1,0 +1,181 @@
+/* Finds the path that a name really reaches, as the kernel would for the tool. */
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "core/path/parts.h"
+#include "core/path/path.h"
+#include "core/util/arena.h"
+#include "core/util/error.h"
+
+#define LINKS_MAX 40 /* as in the kernel */
+
+struct resolver {
+	char done[PATH_MAX]; /* resolved so far; the root is "" */
+	size_t len;
+	size_t missing;          /* how many of its last parts do not exist */
+	struct cw_str rest;      /* still to resolve */
+	char text[2 * PATH_MAX]; /* holds `rest` once a link has been followed */
+	unsigned links;
+	enum cw_resolve how;
+};
+
+static const char too_long[] = "it is longer than a path can be";
+static const char per_process[] = "where it leads depends on the process that opens it; "
+				  "name the file itself";
+
+bool cw_path_within(struct cw_str path, struct cw_str folder)
+{
+	if (folder.len == 1)
+		return path.len > 0 && path.ptr[0] == folder.ptr[0];
+	return folder.len > 0 && path.len >= folder.len &&
+	       (path.len == folder.len || path.ptr[folder.len] == '/') &&
+	       memcmp(path.ptr, folder.ptr, folder.len) == 0;
+}
+
+static struct cw_str so_far(const struct resolver *r)
+{
+	return cw_str_span(r->done, r->len);
+}
+
+static bool is_stream(struct cw_str path)
+{
+	return cw_str_is(path, "/dev/stdin") || cw_str_is(path, "/dev/stdout") ||
+	       cw_str_is(path, "/dev/stderr") || cw_str_starts(path, "/dev/fd/");
+}
+
+/* These are links on the host, but to what belongs to this process, not to the tool. */
+static bool stands_for_itself(struct cw_str path)
+{
+	return cw_str_is(path, "/proc/self") || cw_str_is(path, "/proc/thread-self") ||
+	       cw_str_is(path, "/dev/fd") || is_stream(path);
+}
+
+/* Whether a path is one of a process's own links. The text decides: it may not exist yet. */
+static bool is_process_link(struct cw_str path)
+{
+	struct cw_str part, previous;
+
+	if (!cw_str_starts(path, "/proc/"))
+		return false;
+	cw_part_next(&path, &part);
+	cw_part_next(&path, &previous);
+	if (!cw_str_is(previous, "self") && !cw_str_is(previous, "thread-self") &&
+	    (previous.ptr[0] < '0' || previous.ptr[0] > '9'))
+		return false;
+	for (; cw_part_next(&path, &part); previous = part)
+		if (cw_str_is(part, "cwd") || cw_str_is(part, "root") || cw_str_is(part, "exe") ||
+		    cw_str_is(previous, "fd") || cw_str_is(previous, "map_files") ||
+		    cw_str_is(previous, "ns"))
+			return true;
+	return false;
+}
+
+static void drop_part(struct resolver *r)
+{
+	while (r->len > 0 && r->done[--r->len] != '/')
+		continue;
+	if (r->missing > 0)
+		r->missing--;
+}
+
+/* These return the cause of a failure, or NULL. */
+
+static const char *go_up(struct resolver *r)
+{
+	if (stands_for_itself(so_far(r)))
+		return per_process;
+	drop_part(r);
+	return NULL;
+}
+
+static const char *follow_link(struct resolver *r)
+{
+	char target[PATH_MAX];
+	ssize_t len = readlink(r->done, target, sizeof(target));
+
+	if (len < 0 && errno == EINVAL)
+		return NULL;
+	if (len < 0 && errno != ENOENT && errno != ENOTDIR && errno != EACCES)
+		return errno == ENAMETOOLONG ? too_long : "a part of it cannot be examined";
+	if (len <= 0) {
+		r->missing = 1;
+		return NULL;
+	}
+	if (++r->links > LINKS_MAX)
+		return "its links form a loop, or a chain of more than 40";
+	if ((size_t)len == sizeof(target) || len + r->rest.len > sizeof(r->text))
+		return too_long;
+	memmove(r->text + len, r->rest.ptr, r->rest.len);
+	memcpy(r->text, target, len);
+	r->rest = cw_str_span(r->text, len + r->rest.len);
+	if (target[0] == '/')
+		r->len = 0;
+	else
+		drop_part(r);
+	return NULL;
+}
+
+static const char *go_down(struct resolver *r, struct cw_str part)
+{
+	if (part.len > NAME_MAX || r->len + 1 + part.len >= sizeof(r->done))
+		return too_long;
+	if (is_stream(so_far(r)))
+		return per_process;
+	r->done[r->len++] = '/';
+	memcpy(r->done + r->len, part.ptr, part.len);
+	r->len += part.len;
+	r->done[r->len] = '\0';
+
+	if (cw_str_is(so_far(r), "/proc/self/fd")) {
+		r->len = stpcpy(r->done, "/dev/fd") - r->done;
+		r->missing = 0;
+	}
+	if (is_process_link(so_far(r)))
+		return per_process;
+	if (r->missing > 0) {
+		r->missing++;
+		return NULL;
+	}
+	/* With a "/" after it, even the last link is followed. */
+	if (r->how == CW_RESOLVE_LEXICAL || stands_for_itself(so_far(r)) ||
+	    (r->how == CW_RESOLVE_KEEP_LAST && r->rest.len == 0))
+		return NULL;
+	return follow_link(r);
+}
+
+static const char *resolve(struct resolver *r, struct cw_str base, struct cw_str given)
+{
+	const char *cause = NULL;
+	struct cw_str part;
+
+	if (given.len >= PATH_MAX || base.len >= PATH_MAX)
+		return too_long;
+	if (given.len > 0 && memchr(given.ptr, '\0', given.len))
+		return "it holds a NUL byte";
+	if (!cw_str_starts(given, "/") && base.len > 1) {
+		memcpy(r->done, base.ptr, base.len);
+		r->len = base.len;
+	}
+	r->rest = given;
+	while (!cause && cw_part_next(&r->rest, &part)) {
+		if (cw_str_is(part, ".."))
+			cause = go_up(r);
+		else if (!cw_str_is(part, "."))
+			cause = go_down(r, part);
+	}
+	return cause;
+}
+
+int cw_path_resolve(struct cw_arena *arena, struct cw_str base, struct cw_str given,
+		    enum cw_resolve how, struct cw_str *path, struct cw_error *err)
+{
+	struct resolver r = { .how = how };
+	const char *cause = resolve(&r, base, given);
+
+	if (cause)
+		return cw_fail(err, NULL, "cannot resolve the path \"%.*s\": %s",
+			       given.len > 200 ? 200 : (int)given.len, given.ptr, cause);
+	*path = cw_arena_copy(arena, r.len > 0 ? so_far(&r) : cw_str_of("/"));
+	return path->len > 0 ? 0 : cw_fail_memory(err);
+}

@@ -1,0 +1,110 @@
+/* The filesystem module: which paths a call may read, write and delete. */
+#include "rules.h"
+
+static const char *const votes[] = { "allow", "ask", "deny", NULL };
+
+#define PATTERNS(option, text)                                                                     \
+	{                                                                                          \
+		.name = (option), .type = CW_OPTION_STRING,                                        \
+		.flags = CW_OPTION_LIST | CW_OPTION_RULES, .help = (text)                          \
+	}
+
+static const struct cw_option options[] = {
+	PATTERNS("read", "Paths that calls may read."),
+	PATTERNS("write", "Paths that calls may read, write and delete."),
+	PATTERNS("ask", "Paths that a call may use only with a person's approval."),
+	PATTERNS("deny", "Paths that no call may read or change; a run cannot see into them."),
+	PATTERNS("deny_write", "Paths that no call may change, move or delete."),
+	{ .name = "unknown",
+	  .type = CW_OPTION_CHOICE,
+	  .choices = votes,
+	  .help = "The vote when the call does not show which files it will reach; by default, the "
+		  "policy's unmatched." },
+	{ 0 },
+};
+
+struct finding rules_object(const struct cw_host *cw, const struct rules *rules,
+			    struct cw_call *call, struct cw_str path, enum cw_access access)
+{
+	const struct cw_value *rule;
+
+	if ((rule = cw->paths_match(rules->deny, call, path)))
+		return (struct finding){ CW_VOTE_DENY, CAUSE_DENIED, rule };
+	if (access == CW_ACCESS_WRITE && (rule = cw->paths_match(rules->deny_write, call, path)))
+		return (struct finding){ CW_VOTE_DENY, CAUSE_READ_ONLY, rule };
+	if ((rule = cw->paths_match(rules->ask, call, path)))
+		return (struct finding){ CW_VOTE_ASK, CAUSE_ASK, rule };
+	return (struct finding){ CW_VOTE_ABSTAIN, CAUSE_NONE, NULL };
+}
+
+struct finding rules_judge(const struct cw_host *cw, const struct rules *rules,
+			   struct cw_call *call, struct cw_str path, enum cw_access access)
+{
+	struct finding objection = rules_object(cw, rules, call, path, access);
+	const struct cw_value *rule;
+
+	if (objection.vote != CW_VOTE_ABSTAIN || (!rules->read && !rules->write))
+		return objection;
+	rule = cw->paths_match(rules->write, call, path);
+	if (!rule && access != CW_ACCESS_WRITE)
+		rule = cw->paths_match(rules->read, call, path);
+	if (!rule)
+		return (struct finding){ CW_VOTE_NO_MATCH, CAUSE_NOT_LISTED, NULL };
+	return (struct finding){ CW_VOTE_ALLOW, CAUSE_NONE, rule };
+}
+
+static int compile_objections(const struct cw_host *cw, struct cw_arena *arena,
+			      const struct cw_value *list, const struct cw_paths **paths,
+			      struct cw_error *err)
+{
+	if (cw->value_count(list) == 0)
+		return 0;
+	*paths = cw->paths_compile(arena, list, err);
+	return *paths ? 0 : -1;
+}
+
+/* An empty list is kept: it permits nothing, where a missing one may mean abstaining. */
+static int compile_permits(const struct cw_host *cw, struct cw_arena *arena,
+			   const struct cw_value *with, struct rules *rules, struct cw_error *err)
+{
+	const struct cw_value *read = cw->value_get(with, "read");
+	const struct cw_value *write = cw->value_get(with, "write");
+
+	if (!read && !write)
+		return 0;
+	rules->write = cw->paths_compile_permit(arena, write, NULL, err);
+	if (rules->write)
+		rules->read = cw->paths_compile_permit(arena, read, rules->write, err);
+	return rules->read ? 0 : -1;
+}
+
+static int open_rules(const struct cw_host *cw, struct cw_setup *setup, const struct cw_value *with,
+		      void **state, struct cw_error *err)
+{
+	struct cw_arena *arena = cw->setup_arena(setup);
+	struct rules *rules = cw->alloc(arena, 1, sizeof(*rules));
+	struct cw_str unknown;
+
+	if (!rules)
+		return cw->fail(err, NULL, "out of memory");
+	if (compile_permits(cw, arena, with, rules, err) < 0 ||
+	    compile_objections(cw, arena, cw->value_get(with, "ask"), &rules->ask, err) < 0 ||
+	    compile_objections(cw, arena, cw->value_get(with, "deny"), &rules->deny, err) < 0 ||
+	    compile_objections(cw, arena, cw->value_get(with, "deny_write"), &rules->deny_write,
+			       err) < 0)
+		return -1;
+
+	rules->unknown_rule = cw->value_get(with, "unknown");
+	unknown = cw->value_str(rules->unknown_rule);
+	if (!rules->unknown_rule)
+		rules->unknown = cw->setup_unmatched(setup);
+	else if (cw_str_is(unknown, "allow"))
+		rules->unknown = CW_VOTE_ALLOW;
+	else
+		rules->unknown = cw_str_is(unknown, "ask") ? CW_VOTE_ASK : CW_VOTE_DENY;
+	*state = rules;
+	return 0;
+}
+
+CW_MODULE(.name = "filesystem", .summary = "Rules on the paths that calls read, write and delete.",
+	  .options = options, .open = open_rules, .voter = &rules_voter, .granter = &rules_granter);

@@ -1,0 +1,52 @@
+/* The same rules for a sandbox, which asks about every path that it might show. */
+#include "rules.h"
+
+static int grant(const struct cw_host *cw, void *state, struct cw_call *call, struct cw_error *err)
+{
+	const struct rules *rules = state;
+	const struct {
+		const struct cw_paths *paths;
+		void (*tell)(struct cw_call *call, struct cw_str path);
+	} lists[] = {
+		{ rules->write, cw->grant_root },
+		{ rules->read, cw->grant_root },
+		{ rules->deny, cw->grant_forbidden },
+		{ rules->deny_write, cw->grant_forbidden },
+	};
+
+	(void)err;
+	for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); i++) {
+		const struct cw_value *roots = cw->paths_roots(lists[i].paths, call);
+
+		for (size_t j = 0; j < cw->value_count(roots); j++)
+			lists[i].tell(call, cw->value_str(cw->value_at(roots, j)));
+	}
+	return 0;
+}
+
+static enum cw_vote path_vote(const struct cw_host *cw, void *state, struct cw_call *call,
+			      struct cw_str path, enum cw_access access)
+{
+	return rules_judge(cw, state, call, path, access).vote;
+}
+
+static bool path_varies(const struct cw_host *cw, void *state, struct cw_call *call,
+			struct cw_str folder)
+{
+	const struct rules *rules = state;
+
+	if (cw->paths_vary(rules->deny, call, folder))
+		return true;
+	if (cw->paths_match(rules->deny, call, folder))
+		return false;
+	return cw->paths_vary(rules->deny_write, call, folder) ||
+	       cw->paths_vary(rules->ask, call, folder) ||
+	       cw->paths_vary(rules->write, call, folder) ||
+	       cw->paths_vary(rules->read, call, folder);
+}
+
+const struct cw_granter rules_granter = {
+	.grant = grant,
+	.path_vote = path_vote,
+	.path_varies = path_varies,
+};
