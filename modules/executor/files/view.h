@@ -9,10 +9,14 @@ struct cw_mount {
 	struct cw_str path;
 	enum cw_access access; /* CW_ACCESS_NONE: hide it */
 	bool is_folder;
+	bool is_link; /* the mount goes on the link itself, not on what it leads to */
 };
 
 struct cw_view {
-	/* Parents come before their children. Every path exists and holds no link. */
+	/*
+	 * To be made in this order. Every path exists, and only its last part can be a link. A path
+	 * may come twice: the second mount then covers those in between, which is meant.
+	 */
 	struct cw_mount *mounts;
 	size_t count;
 	struct cw_view_notes *notes; /* for cw_view_review */
@@ -30,5 +34,8 @@ int cw_view_plan(const struct cw_host *cw, struct cw_run *run, const char *const
 /* After a direct run: adds to the list `violations` what it made that the policy refuses. */
 void cw_view_review(const struct cw_host *cw, struct cw_run *run, const struct cw_view *view,
 		    struct cw_value *violations);
+
+/* Once the run is over, or will not start: removes the files that were made for it and not used. */
+void cw_view_release(struct cw_view *view);
 
 #endif

@@ -1,0 +1,121 @@
+/* After a direct run: looks for refused paths that it made, in the folders that have changed. */
+#include "plan.h"
+
+#define NAMED_MAX 100
+#define CLOCK_SLACK 2 /* seconds: some file systems keep coarse times */
+
+struct review {
+	struct cw_view_notes *plan;
+	struct cw_value *violations;
+	size_t found;
+};
+
+static void report(const struct cw_files *files, struct cw_value *violations, const char *code,
+		   struct cw_str path, struct cw_str message)
+{
+	const struct cw_host *cw = files->cw;
+	struct cw_value *violation = cw->new_map(files->arena);
+
+	cw->map_put(files->arena, violation, "code", cw->new_str(files->arena, cw_str_of(code)));
+	cw->map_put(files->arena, violation, "message", cw->new_str(files->arena, message));
+	if (path.len > 0)
+		cw->map_put(files->arena, violation, "path", cw->new_str(files->arena, path));
+	cw->list_add(files->arena, violations, violation);
+}
+
+static void report_created(const struct cw_files *files, struct review *review, struct cw_str path)
+{
+	if (++review->found <= NAMED_MAX)
+		report(files, review->violations, "refused-path-created", path,
+		       files->cw->format(files->arena,
+					 "%s appeared during the run, and the policy refuses writing "
+					 "it; ask the user to review or remove it",
+					 path.ptr));
+}
+
+/* A new link in place of a folder decides what the protected names beneath it mean. */
+static void review_link(const struct cw_files *files, struct review *review, struct cw_str link)
+{
+	struct cw_str beyond = cw_files_guarded_beneath(files, link);
+
+	if (beyond.len > 0)
+		report_created(files, review, beyond);
+}
+
+static int visit(struct cw_walk *walk, const struct cw_entry *entry)
+{
+	const struct cw_files *files = walk->files;
+	struct review *review = walk->user;
+	const struct cw_view_notes *plan = review->plan;
+
+	if (cw_array_find(&plan->marks, entry->path, sizeof(struct cw_mark)))
+		return 0;
+	if (files->cw->run_access(files->run, entry->path) != CW_ACCESS_WRITE) {
+		report_created(files, review, entry->path);
+		return 0;
+	}
+	if (entry->type == DT_LNK)
+		review_link(files, review, entry->path);
+	if (entry->type != DT_DIR ||
+	    cw_array_find(&plan->walk.folders, entry->path, sizeof(struct cw_folder_visit)) ||
+	    !files->cw->run_varies(files->run, entry->path))
+		return 0;
+	return cw_walk_add(walk, entry->path, CW_ACCESS_WRITE);
+}
+
+static int report_unreadable(struct cw_walk *walk, struct cw_str folder)
+{
+	const struct cw_files *files = walk->files;
+	struct review *review = walk->user;
+
+	if (!cw_array_find(&review->plan->marks, folder, sizeof(struct cw_mark)) &&
+	    ++review->found <= NAMED_MAX)
+		report(files, review->violations, "review-incomplete", folder,
+		       files->cw->format(files->arena,
+					 "%s cannot be read, so it was not searched for paths that "
+					 "the policy refuses",
+					 folder.ptr));
+	return 0;
+}
+
+static bool may_have_changed(const struct cw_view_notes *plan, const struct cw_folder_visit *folder)
+{
+	struct stat st;
+
+	if (lstat(folder->path.ptr, &st) < 0 || !S_ISDIR(st.st_mode))
+		return false;
+	return st.st_ino != folder->inode || st.st_ctim.tv_sec != folder->changed.tv_sec ||
+	       st.st_ctim.tv_nsec != folder->changed.tv_nsec ||
+	       folder->changed.tv_sec >= plan->started - CLOCK_SLACK;
+}
+
+void cw_view_review(const struct cw_host *cw, struct cw_run *run, const struct cw_view *view,
+		    struct cw_value *violations)
+{
+	struct cw_error err = { "" };
+	struct cw_files files = cw_files_of(cw, run, &err);
+	struct review review = { .plan = view->notes, .violations = violations };
+	struct cw_walk walk = {
+		.files = &files, .user = &review, .visit = visit, .unreadable = report_unreadable
+	};
+	struct cw_array *seen = review.plan ? &review.plan->walk.folders : NULL;
+	int rc = 0;
+
+	if (!seen)
+		return;
+	cw_array_sort(seen, sizeof(struct cw_folder_visit));
+	for (size_t i = 0; rc == 0 && i < seen->count; i++) {
+		const struct cw_folder_visit *folder = (const struct cw_folder_visit *)seen->items + i;
+
+		if (folder->access == CW_ACCESS_WRITE &&
+		    !(review.plan->overlaid && cw->path_within(folder->path, files.workspace)) &&
+		    may_have_changed(review.plan, folder))
+			rc = cw_walk_add(&walk, folder->path, folder->access);
+	}
+	if (rc < 0 || cw_walk_run(&walk) < 0)
+		report(&files, violations, "review-incomplete", cw_str_of(""), cw_str_of(err.message));
+	if (review.found > NAMED_MAX)
+		report(&files, violations, "refused-path-created", cw_str_of(""),
+		       cw->format(files.arena, "%zu more such paths are not listed",
+				  review.found - NAMED_MAX));
+}
