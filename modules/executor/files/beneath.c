@@ -47,7 +47,8 @@ static int remove_entry(struct cw_walk *walk, const struct cw_entry *entry)
 		return unlinkat(entry->folder_fd, entry->name, 0) == 0
 			       ? 0
 			       : cw_files_fail(walk->files, "remove", entry->path.ptr);
-	(void)fchmodat(entry->folder_fd, entry->name, 0700, 0);
+	if (fchmodat(entry->folder_fd, entry->name, 0700, 0) < 0 && errno != EPERM)
+		return cw_files_fail(walk->files, "remove", entry->path.ptr);
 	return cw_walk_add(walk, entry->path, CW_ACCESS_WRITE);
 }
 

@@ -118,8 +118,9 @@ static int read_upper(const struct scan *s, const struct cw_entry *entry, struct
 	}
 	change->after = cw_version_of(&st);
 	needed = S_ISDIR(st.st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
-	if ((st.st_mode & needed) != needed)
-		(void)fchmodat(entry->folder_fd, entry->name, (st.st_mode & 0777) | needed, 0);
+	if ((st.st_mode & needed) != needed &&
+	    fchmodat(entry->folder_fd, entry->name, (st.st_mode & 0777) | needed, 0) < 0)
+		return cw_files_fail(&s->stage->files, "read the run's", entry->path.ptr + 1);
 	return 0;
 }
 
