@@ -1,0 +1,181 @@
+/* Reading and assigning variables, and those that mean something to the shell itself. */
+#include "core/shell/walk.h"
+
+/* Bash keeps a number in these whatever they are given, and evaluates what some are given. */
+#define OWN_NUMBERS                                                                                \
+	" RANDOM SRANDOM SECONDS EPOCHSECONDS LINENO OPTIND HISTCMD BASHPID PPID UID EUID "        \
+	"GROUPS PIPESTATUS SHLVL BASH_SUBSHELL MAILCHECK "
+
+/* Bash fills these, and those that start with BASH, with text that a call can steer. */
+#define OWN_TEXTS " _ REPLY MAPFILE OPTARG FUNCNAME DIRSTACK SHELLOPTS EPOCHREALTIME "
+
+/* Assigning one of these changes how later commands are read or found. */
+#define STEERING                                                                                   \
+	" BASH_CMDS BASH_ALIASES BASH_COMPAT POSIXLY_CORRECT EXECIGNORE FUNCNEST DIRSTACK "        \
+	"TEXTDOMAIN TEXTDOMAINDIR histchars "
+
+static bool is_set_outside(struct cw_shell *sh, struct cw_str name)
+{
+	cw_sh_spend(sh, sh->scene->variable_count / 8);
+	for (size_t i = 0; i < sh->scene->variable_count; i++)
+		if (cw_str_equal(sh->scene->variables[i].name, name))
+			return true;
+	return false;
+}
+
+bool cw_sh_is_set(struct cw_shell *sh, const struct cw_sh_state *state, struct cw_str name)
+{
+	return (state->options & CW_SH_LOST) || cw_sh_find(sh, state, name, false) ||
+	       is_set_outside(sh, name);
+}
+
+struct cw_sh_value cw_sh_lookup(struct cw_shell *sh, const struct cw_sh_state *state,
+				struct cw_str name)
+{
+	const struct cw_sh_binding *binding = cw_sh_find(sh, state, name, false);
+
+	if (cw_sh_among(name, OWN_NUMBERS))
+		return cw_sh_blur(cw_sh_unknown(CW_SH_NUMBER),
+				  binding ? binding->value : cw_sh_unknown(CW_SH_NUMBER));
+	if (cw_sh_among(name, OWN_TEXTS) || cw_str_starts(name, "BASH"))
+		return cw_sh_unknown(CW_SH_ANYTHING);
+	if (binding)
+		return binding->value;
+	if ((state->options & CW_SH_LOST) || is_set_outside(sh, name) || cw_str_is(name, "OLDPWD"))
+		return cw_sh_unknown(CW_SH_ANYTHING);
+	if (cw_str_is(name, "HOME") && sh->call->home.len)
+		return cw_sh_known(sh->call->home);
+	if (cw_str_is(name, "PWD"))
+		return state->folder_count == 1 && state->folders[0]->logical.ptr
+			       ? cw_sh_known(state->folders[0]->logical)
+			       : cw_sh_unknown(CW_SH_ANYTHING);
+	/* A counter that was never set is taken for empty; the environment's names are capitals. */
+	return cw_sh_unknown(name.ptr[0] >= 'a' ? CW_SH_NUMBER : CW_SH_INHERITED);
+}
+
+static struct cw_sh_binding binding_of(struct cw_shell *sh, struct cw_str name)
+{
+	const struct cw_sh_binding *binding = cw_sh_find(sh, sh->now, name, false);
+
+	if (binding)
+		return *binding;
+	return (struct cw_sh_binding){ .name = cw_arena_copy(sh->arena, name),
+				       .value = cw_sh_lookup(sh, sh->now, name) };
+}
+
+static void note_meaning(struct cw_shell *sh, struct cw_str name, struct cw_sh_value value)
+{
+	bool traced_code = cw_str_is(name, "PS4") &&
+			   (value.certainty != CW_SH_KNOWN || cw_sh_has_any(value.text, "$`\\"));
+
+	if (traced_code || cw_sh_among(name, STEERING))
+		cw_action_add_opaque(sh->call, "setting %.*s changes what the shell runs",
+				     CW_SH_EXCERPT(name));
+	if (cw_sh_among(name, " GLOBIGNORE GLOBSORT "))
+		cw_sh_edit(sh)->options |= CW_SH_ODD_GLOBS;
+}
+
+void cw_sh_assign(struct cw_shell *sh, struct cw_str name, struct cw_sh_value value)
+{
+	struct cw_sh_binding binding;
+
+	if (name.len == 0)
+		return;
+	binding = binding_of(sh, name);
+	note_meaning(sh, name, value);
+	if (((binding.attributes & CW_SH_INTEGER) || cw_sh_among(name, OWN_NUMBERS)) &&
+	    value.certainty != CW_SH_NUMBER)
+		cw_sh_calculate_value(sh, value);
+	if (binding.attributes || cw_sh_among(name, OWN_NUMBERS) || cw_str_starts(name, "BASH") ||
+	    cw_str_is(name, "SHELLOPTS")) {
+		cw_sh_may_abort(sh);
+		value = cw_sh_blur(binding.value, value);
+	}
+	binding.value = value;
+	cw_sh_bind(sh, &binding);
+}
+
+void cw_sh_forget(struct cw_shell *sh, struct cw_str name)
+{
+	struct cw_sh_binding binding;
+
+	if (name.len == 0)
+		return;
+	binding = binding_of(sh, name);
+	binding.value = cw_sh_unknown(CW_SH_ANYTHING);
+	cw_sh_bind(sh, &binding);
+}
+
+void cw_sh_add_attributes(struct cw_shell *sh, struct cw_str name, unsigned attributes)
+{
+	struct cw_sh_binding binding;
+
+	if (name.len == 0 || attributes == 0)
+		return;
+	binding = binding_of(sh, name);
+	binding.attributes |= attributes;
+	cw_sh_bind(sh, &binding);
+}
+
+static struct cw_sh_value appended(struct cw_shell *sh, struct cw_sh_value head,
+				   struct cw_sh_value tail)
+{
+	struct cw_buf text = { .arena = sh->arena };
+
+	if (head.certainty != CW_SH_KNOWN || tail.certainty != CW_SH_KNOWN ||
+	    !cw_sh_spend(sh, head.text.len + tail.text.len))
+		return cw_sh_unknown(cw_sh_blur(head, tail).certainty == CW_SH_NUMBER
+					     ? CW_SH_NUMBER
+					     : CW_SH_ANYTHING);
+	cw_buf_add(&text, head.text);
+	cw_buf_add(&text, tail.text);
+	return cw_sh_known(cw_buf_str(&text));
+}
+
+void cw_sh_assign_word(struct cw_shell *sh, const struct cw_sh_word *word)
+{
+	struct cw_sh_value value = cw_sh_expand_joined(sh, word, CW_SH_AS_VALUE);
+
+	if (word->subscript)
+		cw_sh_calculate(sh, word->subscript);
+	if (word->subscript || (word->parts && word->parts->kind == CW_SH_ARRAY))
+		cw_sh_add_attributes(sh, word->name, CW_SH_FILTERED);
+	if (word->append)
+		value = appended(sh, cw_sh_lookup(sh, sh->now, word->name), value);
+	cw_sh_assign(sh, word->name, value);
+}
+
+static struct cw_variable variable_of(struct cw_str name, struct cw_sh_value value)
+{
+	struct cw_word word = { .text = value.text, .unknown = value.certainty != CW_SH_KNOWN };
+
+	return (struct cw_variable){ name, word };
+}
+
+/* All are listed, since one that was never exported here may have come in exported. */
+void cw_sh_list_variables(struct cw_shell *sh, struct cw_scene *scene)
+{
+	const struct cw_sh_state *state = sh->now;
+	const struct cw_sh_folder *folder = state->folders[0];
+	bool through_link = !cw_str_equal(folder->logical, folder->physical);
+	size_t count = sh->scene->variable_count, most = count + state->binding_count + 1;
+	struct cw_variable *variables;
+
+	if (state->binding_count == 0 && !through_link)
+		return;
+	if (!cw_sh_spend(sh, most) || !(variables = cw_sh_alloc(sh, most, sizeof(*variables))))
+		return;
+	for (size_t i = 0; i < count; i++)
+		variables[i] = sh->scene->variables[i];
+	for (size_t i = 0; i < state->binding_count; i++) {
+		const struct cw_sh_binding *binding = state->bindings[i];
+
+		if (!binding->is_function && !cw_str_is(binding->name, "OLDPWD"))
+			variables[count++] = variable_of(binding->name, binding->value);
+	}
+	/* An inner shell's `cd ..` goes back through the link. */
+	if (through_link)
+		variables[count++] = variable_of(cw_str_of("PWD"), cw_sh_unknown(CW_SH_ANYTHING));
+	scene->variables = variables;
+	scene->variable_count = count;
+}
