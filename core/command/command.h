@@ -17,6 +17,7 @@ struct cw_word {
 struct cw_variable {
 	struct cw_str name;
 	struct cw_word value;
+	bool reset; /* by a wrapper such as sudo, to a value that the call does not choose */
 };
 
 enum cw_input {
@@ -33,6 +34,8 @@ struct cw_scene {
 	size_t variable_count;
 	enum cw_input input;
 	struct cw_str input_text;
+	bool in_shell; /* a shell runs the command, so it may be one of that shell's builtins */
+	bool other_shell; /* that shell is not bash, and may read bash's own syntax otherwise */
 	unsigned depth;
 	size_t *budget; /* units of work left for the whole call, which keep mapping linear */
 };

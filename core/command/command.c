@@ -1,0 +1,236 @@
+/* Maps one simple command: hands each of its words to the step that its role calls for. */
+#include "core/command/mapping.h"
+#include "core/command/programs.h"
+#include "core/path/path.h"
+#include "core/util/error.h"
+#include "core/value/value.h"
+
+/* A word from the table, where null stands for one that is not known. */
+static struct cw_word table_word(const struct cw_value *value)
+{
+	if (cw_value_type(value) == CW_TYPE_NULL)
+		return cw_word_unknown();
+	return (struct cw_word){ .text = value->text };
+}
+
+static bool is_harmless(const struct cw_usage *usage, struct cw_word setting)
+{
+	for (size_t i = 0; i < cw_items_count(usage->harmless); i++) {
+		struct cw_str pattern = cw_items_at(usage->harmless, i)->text;
+
+		/* Only a pattern that takes any ending can vouch for an unknown one. */
+		if (setting.unknown && (setting.many || pattern.ptr[pattern.len - 1] != '*'))
+			continue;
+		if (cw_glob_match(pattern, setting.text, CW_GLOB_FOLD))
+			return true;
+	}
+	return false;
+}
+
+static void add_steering(struct cw_mapping *m, const char *what, struct cw_str text)
+{
+	cw_action_add_opaque(m->call, "the %s %.*s can change what %.*s runs", what,
+			     (int)(text.len < 80 ? text.len : 80), text.ptr, (int)m->name.len,
+			     m->name.ptr);
+}
+
+/* `usage` is the entry that gave the word its role. */
+static int map_word(struct cw_mapping *m, const struct cw_usage *usage, struct cw_word word,
+		    cw_role role)
+{
+	int elsewhere = 0;
+
+	if (role & CW_ROLE_UNKNOWN)
+		word = cw_word_unknown();
+	if ((role & CW_ROLE_SETTING) && !is_harmless(usage, word))
+		add_steering(m, "setting", cw_str_span(word.text.ptr, cw_str_until(word.text, '=')));
+	if (role & (CW_ROLE_SHELL | CW_ROLE_SCRIPT))
+		return cw_map_shell_text(m, word, role);
+	if ((role & CW_ROLE_SED) && cw_map_sed(m, word) < 0)
+		return -1;
+	if (role & CW_ROLES_NET)
+		elsewhere = cw_map_host(m, word, role);
+	if (elsewhere != 0)
+		return elsewhere < 0 ? -1 : 0;
+	if (role & CW_ROLE_TARGET)
+		return cw_map_target(m, word, role);
+	return cw_map_file(m, role & CW_ROLE_BASED ? m->base : m->cwd, word, role);
+}
+
+/* Takes in the options that bear on other words, wherever those stand. */
+static int read_surroundings(struct cw_mapping *m)
+{
+	const struct cw_reading *reading = &m->reading;
+
+	m->cwd = m->base = m->scene->cwd;
+	if (cw_value_type(reading->usage.method) != CW_TYPE_NULL)
+		m->method = reading->usage.method->text;
+	for (size_t i = 0; i < reading->option_count; i++) {
+		const struct cw_given_option *option = &reading->options[i];
+		struct cw_word value = option->values[0];
+		cw_role role = option->roles[0];
+
+		if (option->value_count == 0)
+			continue;
+		if (role & CW_ROLE_METHOD)
+			m->method = value.unknown ? cw_str_span(NULL, 0) : value.text;
+		if (role & CW_ROLE_PORT)
+			m->port = value;
+		if (role & CW_ROLE_PLACEHOLDER)
+			m->placeholder = value;
+		if (role & CW_ROLE_FOLDER) {
+			if (cw_map_folder(m, value, &m->cwd) < 0)
+				return -1;
+			m->base = m->cwd;
+		}
+		if ((role & CW_ROLE_BASE) && cw_map_folder(m, value, &m->base) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int map_option(struct cw_mapping *m, const struct cw_given_option *option)
+{
+	cw_role role = option->roles[0];
+
+	if (role & CW_ROLE_OPAQUE)
+		add_steering(m, "option", option->name);
+	if ((role & (CW_ROLE_COMMAND | CW_ROLE_LINE)) && option->value_count > 0)
+		return cw_map_inner(m, option->values[0], option->from, option->to, role);
+	for (size_t i = 0; i < option->value_count && option->known; i++)
+		if (map_word(m, option->usage, option->values[i], option->roles[i]) < 0)
+			return -1;
+	return 0;
+}
+
+static int map_operand(struct cw_mapping *m, struct cw_word word, size_t next, cw_role role)
+{
+	const struct cw_usage *usage = &m->reading.usage;
+	size_t key_len = cw_str_until(word.text, '=');
+
+	if (role & CW_ROLE_OPAQUE)
+		add_steering(m, "operand", word.text);
+	if (role & (CW_ROLE_COMMAND | CW_ROLE_LINE))
+		return cw_map_inner(m, word, next, m->reading.word_count, role);
+	if (key_len < word.text.len && (usage->traits & CW_TRAIT_KEYED))
+		word = cw_word_from(word, key_len + 1);
+	else if (key_len < word.text.len && (role & CW_ROLE_ASSIGN) &&
+		 cw_str_until(word.text, '/') > key_len && !word.many)
+		return 0;
+	return map_word(m, usage, word, role | CW_ROLE_BASED | (usage->recursive ? CW_ROLE_TREE : 0));
+}
+
+static int map_operands(struct cw_mapping *m)
+{
+	const struct cw_reading *reading = &m->reading;
+	const struct cw_usage *usage = &reading->usage;
+	bool shifted = false;
+
+	for (size_t i = 0; i < reading->operand_count; i++) {
+		const struct cw_operand *operand = &reading->operands[i];
+
+		if (shifted && (operand->role & CW_ROLES_INNER))
+			cw_action_add_opaque(m->call, "an unquoted word before the command of %.*s "
+						      "may become another command",
+					     (int)m->name.len, m->name.ptr);
+		if (map_operand(m, operand->word, operand->at + 1, operand->role) < 0)
+			return -1;
+		if (operand->role & (CW_ROLE_COMMAND | CW_ROLE_LINE))
+			return 0;
+		shifted |= operand->word.many;
+	}
+	if (!usage->fallback || usage->operand_count == 0 ||
+	    ((usage->traits & CW_TRAIT_FILTER) && m->scene->input != CW_INPUT_INHERITED))
+		return 0;
+	return map_operand(
+		m, table_word(usage->fallback), reading->word_count,
+		usage->operands[usage->repeated < usage->operand_count ? usage->repeated : 0]);
+}
+
+static int map_words(struct cw_mapping *m)
+{
+	const struct cw_reading *reading = &m->reading;
+
+	if (read_surroundings(m) < 0)
+		return -1;
+	for (size_t i = 0; i < reading->option_count; i++)
+		if (map_option(m, &reading->options[i]) < 0)
+			return -1;
+	if (map_operands(m) < 0)
+		return -1;
+	for (size_t i = 0; i < reading->effect_count; i++) {
+		const struct cw_effect *effect = &reading->effects[i];
+
+		if (effect->role & CW_ROLE_OPAQUE)
+			cw_action_add_opaque(m->call, "%.*s runs commands that the call does not show",
+					     (int)m->name.len, m->name.ptr);
+		if (map_word(m, &reading->usage, table_word(effect->word),
+			     effect->role | CW_ROLE_BASED) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int check_variables(struct cw_mapping *m)
+{
+	for (size_t i = m->scene->variable_count; i-- > 0;) {
+		const struct cw_variable *variable = &m->scene->variables[i];
+		int steers = cw_programs_steered_by(m->call->programs, variable, m->err);
+
+		if (steers > 0)
+			add_steering(m, "variable", variable->name);
+		if (steers != 0)
+			return steers < 0 ? -1 : 0;
+	}
+	return 0;
+}
+
+int cw_spend(struct cw_mapping *m, size_t units)
+{
+	size_t *budget = m->scene->budget;
+
+	if (budget && *budget < units)
+		return cw_fail(m->err, NULL, "the command is too complex to read; split it up");
+	if (budget)
+		*budget -= units;
+	return 0;
+}
+
+int cw_map_command(struct cw_call *call, const struct cw_scene *scene, const struct cw_word *words,
+		   size_t count, bool implied, struct cw_error *err)
+{
+	struct cw_mapping m = { .call = call, .scene = scene, .err = err };
+	struct cw_value *details;
+	const char *exempt = implied ? "implied" : NULL;
+	unsigned traits;
+
+	if (count == 0)
+		return 0;
+	if (scene->depth > CW_COMMAND_DEPTH_MAX)
+		return cw_fail(err, NULL, "commands lie more than %d deep within commands",
+			       CW_COMMAND_DEPTH_MAX);
+	if (cw_spend(&m, count + scene->variable_count) < 0 || cw_map_exec(&m, words, count, &details) < 0)
+		return -1;
+	if (words[0].unknown) {
+		cw_action_add_opaque(call, "the program's name is known only at run time");
+		return 0;
+	}
+	traits = m.reading.usage.traits;
+	if ((traits & CW_TRAIT_BUILTIN) && scene->in_shell && m.name.len == words[0].text.len)
+		exempt = "builtin";
+	else if (check_variables(&m) < 0)
+		return -1;
+	if (map_words(&m) < 0)
+		return -1;
+	if ((traits & CW_TRAIT_WRAPPER) && m.system && m.ran_inner)
+		exempt = "wrapper";
+	if (exempt)
+		cw_map_put_str(call->arena, details, "exempt", cw_str_of(exempt));
+	return 0;
+}
+
+int cw_command_map(struct cw_call *call, const struct cw_scene *scene, const struct cw_word *words,
+		   size_t count, struct cw_error *err)
+{
+	return cw_map_command(call, scene, words, count, false, err);
+}

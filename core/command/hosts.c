@@ -1,0 +1,255 @@
+/* The words of a command that name hosts: URLs, user@host:path and plain names. */
+#include <ctype.h>
+#include <strings.h>
+
+#include "core/command/mapping.h"
+#include "core/net/net.h"
+#include "core/value/value.h"
+
+#define SSH_PORT 22
+#define RSYNC_PORT 873
+
+static const struct {
+	const char *scheme;
+	unsigned port;
+} default_ports[] = {
+	{ "ssh", SSH_PORT }, { "scp", SSH_PORT }, { "sftp", SSH_PORT }, { "rsync", RSYNC_PORT },
+	{ "git", 9418 },     { "ftp", 21 },       { "ftps", 990 },      { "telnet", 23 },
+	{ "ws", 80 },        { "wss", 443 },      { "smtp", 25 },       { "smtps", 465 },
+};
+
+static bool is_scheme(struct cw_str scheme, const char *name)
+{
+	return scheme.len == strlen(name) && strncasecmp(scheme.ptr, name, scheme.len) == 0;
+}
+
+static size_t until_any(struct cw_str text, const char *stops)
+{
+	size_t len = 0;
+
+	while (len < text.len && !strchr(stops, text.ptr[len]))
+		len++;
+	return len;
+}
+
+/* The length of what stands before ":/", or 0. curl takes one slash as well as two. */
+static size_t scheme_length(struct cw_str text)
+{
+	size_t len = 0;
+
+	while (len < text.len && (isalnum((unsigned char)text.ptr[len]) || text.ptr[len] == '+'))
+		len++;
+	return cw_str_starts(cw_str_span(text.ptr + len, text.len - len), ":/") ? len : 0;
+}
+
+static void add_net(struct cw_mapping *m, const struct cw_value *target, struct cw_str method)
+{
+	struct cw_str host = cw_value_text(target, "host");
+
+	/* In the sandbox this may be the program's own server; if not, the proxy judges it. */
+	if (m->call->verb == CW_VERB_RUN && host.len > 0 &&
+	    cw_host_scope(host) == CW_SCOPE_LOOPBACK)
+		return;
+	cw_action_add_net(m->call, target, method);
+}
+
+static void add_unknown(struct cw_mapping *m)
+{
+	add_net(m, NULL, m->method);
+}
+
+/* Being opaque as well, it gets past no policy that merely lets unknown hosts through. */
+static void add_unreadable(struct cw_mapping *m, const struct cw_error *why)
+{
+	add_unknown(m);
+	cw_action_add_opaque(m->call, "an address given to %.*s cannot be read: %s",
+			     (int)m->name.len, m->name.ptr, why->message);
+}
+
+/* 0 if it is not a port's number. */
+static unsigned parse_port(struct cw_str text)
+{
+	unsigned port = 0;
+
+	for (size_t i = 0; i < text.len; i++) {
+		if (!isdigit((unsigned char)text.ptr[i]) || port > UINT16_MAX)
+			return 0;
+		port = port * 10 + (unsigned)(text.ptr[i] - '0');
+	}
+	return port <= UINT16_MAX ? port : 0;
+}
+
+/* [USER@]HOST[:PORT]. A port of 0 is not known. */
+static void add_authority(struct cw_mapping *m, struct cw_str text, unsigned port)
+{
+	struct cw_arena *arena = m->call->arena;
+	struct cw_value *target = cw_new_map(arena);
+	const char *at = memrchr(text.ptr, '@', text.len), *colon;
+	struct cw_error why;
+	struct cw_str host;
+
+	if (at)
+		text = cw_str_span(at + 1, text.len - (size_t)(at + 1 - text.ptr));
+	if (m->port.text.ptr)
+		port = m->port.unknown ? 0 : parse_port(m->port.text);
+	colon = memrchr(text.ptr, ':', text.len);
+	if (colon && colon > text.ptr &&
+	    (colon[-1] == ']' || colon == memchr(text.ptr, ':', text.len))) {
+		size_t len = (size_t)(colon - text.ptr);
+
+		port = parse_port(cw_str_span(colon + 1, text.len - len - 1));
+		text.len = len;
+	}
+	if (cw_host_parse(arena, text, &host, &why) < 0) {
+		add_unreadable(m, &why);
+		return;
+	}
+	cw_map_put_str(arena, target, "host", host);
+	if (port > 0)
+		cw_map_put(arena, target, "port", cw_new_int(arena, port));
+	add_net(m, target, cw_str_span(NULL, 0));
+}
+
+/* With `whole` false, the URL's path goes on with something unknown. */
+static void add_web(struct cw_mapping *m, struct cw_str url, bool whole)
+{
+	struct cw_arena *arena = m->call->arena;
+	struct cw_error why;
+	const struct cw_value *target = cw_url_parse(arena, url, &why);
+	struct cw_value *origin;
+
+	if (!target) {
+		add_unreadable(m, &why);
+		return;
+	}
+	if (!whole) {
+		origin = cw_new_map(arena);
+		cw_map_put(arena, origin, "host", cw_value_get(target, "host"));
+		cw_map_put(arena, origin, "port", cw_value_get(target, "port"));
+		target = origin;
+	}
+	add_net(m, target, m->method);
+}
+
+/* `rest` follows "file:". Only a plain path is followed. */
+static int map_file_url(struct cw_mapping *m, struct cw_word rest)
+{
+	cw_role role = cw_str_is(m->method, "PUT") ? CW_ROLE_WRITE : CW_ROLE_READ;
+
+	if (cw_str_starts(rest.text, "///"))
+		rest = cw_word_from(rest, 2);
+	else if (cw_str_starts(rest.text, "//"))
+		rest.unknown = true;
+	rest.unknown |= until_any(rest.text, "%?#{[") < rest.text.len;
+	return cw_map_file(m, m->cwd, rest, role);
+}
+
+/* The file that a download gets its name from the URL's `path` for. */
+static int map_saved(struct cw_mapping *m, struct cw_word path)
+{
+	path.text.len = until_any(path.text, "?#");
+	path.text = cw_last_part(path.text);
+	path.unknown |= until_any(path.text, "%{[") < path.text.len;
+	if (path.text.len == 0)
+		path.text = cw_str_of("index.html");
+	return cw_map_file(m, m->base, path, CW_ROLE_WRITE);
+}
+
+static int map_url(struct cw_mapping *m, struct cw_word url, cw_role role)
+{
+	struct cw_str scheme = cw_str_span(url.text.ptr, scheme_length(url.text));
+	struct cw_word rest = cw_word_from(url, scheme.len ? scheme.len + 1 : 0);
+	size_t plus = cw_str_until(scheme, '+'), len;
+	unsigned port = 0;
+
+	/* git+https://... */
+	if (plus < scheme.len)
+		scheme = cw_str_span(scheme.ptr + plus + 1, scheme.len - plus - 1);
+	if (is_scheme(scheme, "file"))
+		return map_file_url(m, rest);
+	while (scheme.len > 0 && cw_str_starts(rest.text, "/"))
+		rest = cw_word_from(rest, 1);
+	if (scheme.len == 0)
+		scheme = cw_str_of("http");
+	len = until_any(rest.text, "/?#");
+
+	if (url.unknown && len == rest.text.len) {
+		add_unknown(m);
+	} else if (is_scheme(scheme, "http") || is_scheme(scheme, "https")) {
+		/* curl expands {a,b} and [1-9], and other programs add to the path. */
+		bool whole = !url.unknown && (role & CW_ROLE_URL) &&
+			     until_any(cw_word_from(rest, len).text, "{[") == rest.text.len - len;
+
+		add_web(m,
+			cw_arena_format(m->call->arena, "%.*s://%.*s", (int)scheme.len, scheme.ptr,
+					(int)(whole ? rest.text.len : len), rest.text.ptr),
+			whole);
+	} else {
+		for (size_t i = 0; i < CW_COUNT(default_ports); i++)
+			if (is_scheme(scheme, default_ports[i].scheme))
+				port = default_ports[i].port;
+		add_authority(m, cw_str_span(rest.text.ptr, len), port);
+	}
+	if (url.many && len < rest.text.len)
+		add_unknown(m);
+	return role & CW_ROLE_SAVE ? map_saved(m, cw_word_from(rest, len)) : 0;
+}
+
+/* HOST:PATH as scp, rsync and git know it: a colon before any slash. Returns whether it is one. */
+static bool map_remote(struct cw_mapping *m, struct cw_word word, cw_role role)
+{
+	struct cw_str text = word.text;
+	size_t slash = cw_str_until(text, '/'), colon = cw_str_until(text, ':');
+	size_t bracket = cw_str_until(text, ']');
+
+	if (cw_str_until(text, '[') < colon && bracket < slash)
+		colon = bracket + cw_str_until(cw_word_from(word, bracket).text, ':');
+	if (colon > 0 && colon < slash) {
+		bool daemon = cw_str_starts(cw_word_from(word, colon).text, "::");
+
+		/* In git, NAME::ADDRESS runs a helper program. */
+		if (daemon && !(role & CW_ROLE_CONTENTS))
+			cw_action_add_opaque(m->call, "the transport %.*s can run any command",
+					     (int)colon, text.ptr);
+		else
+			add_authority(m, cw_str_span(text.ptr, colon), daemon ? RSYNC_PORT : SSH_PORT);
+		if (word.many)
+			add_unknown(m);
+		return !word.many;
+	}
+	if ((role & CW_ROLE_NAMED) && !cw_str_starts(text, "/") && !cw_str_starts(text, ".")) {
+		add_unknown(m);
+		return true;
+	}
+	if (word.unknown && !word.stream && (slash == text.len || word.many))
+		add_unknown(m);
+	return false;
+}
+
+/* A port may be a later operand, as in `nc HOST PORT`. */
+static void map_plain_host(struct cw_mapping *m, struct cw_word word)
+{
+	for (size_t i = 0; i < m->reading.operand_count && i < 2; i++)
+		if (m->reading.operands[i].role & CW_ROLE_PORT)
+			m->port = m->reading.operands[i].word;
+	if (word.unknown)
+		add_unknown(m);
+	else
+		add_authority(m, word.text, m->reading.usage.port);
+}
+
+int cw_map_host(struct cw_mapping *m, struct cw_word word, cw_role role)
+{
+	size_t scheme = scheme_length(word.text);
+	bool is_url = scheme > 0 && cw_str_starts(cw_word_from(word, scheme).text, "://");
+
+	if (cw_word_is(&word, ""))
+		return 0;
+	if (is_url || (role & CW_ROLE_URL))
+		return map_url(m, word, role) < 0 ? -1 : 1;
+	if (role & CW_ROLE_HOST) {
+		map_plain_host(m, word);
+		return 1;
+	}
+	return (role & CW_ROLE_REMOTE) && map_remote(m, word, role);
+}

@@ -1,0 +1,65 @@
+/* What the steps of mapping one command share. */
+#ifndef CW_COMMAND_MAPPING_H
+#define CW_COMMAND_MAPPING_H
+
+#include "core/call/call.h"
+#include "core/command/reading.h"
+
+struct cw_mapping {
+	struct cw_call *call;
+	const struct cw_scene *scene;
+	struct cw_error *err;
+	struct cw_str name; /* of the program, without its folder */
+	bool system;        /* the program is the one on the system's path */
+	struct cw_reading reading;
+
+	struct cw_str cwd;  /* after options such as -C; ptr is NULL if it is not known */
+	struct cw_str base; /* the same, for operands */
+	struct cw_str method;
+	struct cw_word port; /* text.ptr is NULL if no option gave one */
+	struct cw_word placeholder;
+	bool ran_inner;
+};
+
+static inline struct cw_word cw_word_unknown(void)
+{
+	return (struct cw_word){ .text = cw_str_of(""), .unknown = true };
+}
+
+/* What follows the last "/". */
+static inline struct cw_str cw_last_part(struct cw_str path)
+{
+	size_t start = path.len;
+
+	while (start > 0 && path.ptr[start - 1] != '/')
+		start--;
+	return cw_str_span(path.ptr + start, path.len - start);
+}
+
+/* command.c: as cw_command_map. An `implied` command is covered by the permit of the outer one. */
+int cw_map_command(struct cw_call *call, const struct cw_scene *scene, const struct cw_word *words,
+		   size_t count, bool implied, struct cw_error *err);
+
+/* command.c: takes units of work from the call's budget, and fails once that is spent. */
+int cw_spend(struct cw_mapping *m, size_t units);
+
+/* details.c: finds the program's entry, reads its words and adds the `exec` action. */
+int cw_map_exec(struct cw_mapping *m, const struct cw_word *words, size_t count,
+		struct cw_value **details);
+
+/* files.c. A relative word starts at `from`. */
+int cw_map_file(struct cw_mapping *m, struct cw_str from, struct cw_word word, cw_role role);
+int cw_map_target(struct cw_mapping *m, struct cw_word target, cw_role role);
+int cw_map_folder(struct cw_mapping *m, struct cw_word word, struct cw_str *folder);
+
+/* hosts.c: returns 1 if the word names something elsewhere, 0 if it is left for other roles. */
+int cw_map_host(struct cw_mapping *m, struct cw_word word, cw_role role);
+
+/* inner.c: the command is `first` and then the words from `from` to `to`. */
+int cw_map_inner(struct cw_mapping *m, struct cw_word first, size_t from, size_t to, cw_role role);
+int cw_map_shell_text(struct cw_mapping *m, struct cw_word text, cw_role role);
+
+/* sed.c */
+int cw_map_sed(struct cw_mapping *m, struct cw_word script);
+
+#endif

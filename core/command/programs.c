@@ -1,0 +1,198 @@
+/*
+ * The table of programs. Loading a policy reads none of it. The first command reads the index, and
+ * each command then reads at most the one file that holds its program.
+ */
+#include "core/command/programs.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "core/path/path.h"
+#include "core/util/error.h"
+#include "core/util/file.h"
+#include "core/value/value.h"
+#include "core/value/yaml.h"
+
+#define TABLE_FILE_MAX ((size_t)1 << 20)
+
+/* A file of the installed table. Once `ready` is set, `table` never changes. */
+struct part {
+	struct cw_str name;
+	atomic_bool ready;
+	struct cw_table table;
+	const struct cw_value *content;
+};
+
+struct cw_programs {
+	pthread_mutex_t lock; /* held while the arena is in use, after the policy has loaded */
+	struct cw_arena *arena;
+	struct cw_str policies;
+	struct cw_table own;   /* of struct cw_usage: the policy's entries */
+	struct part index;     /* of struct part, by program */
+	struct part variables; /* of patterns, by name, for those without a wildcard */
+	struct cw_value *variable_patterns;
+};
+
+typedef int part_compiler(struct cw_programs *programs, struct part *part, struct cw_error *err);
+
+static int compile_index(struct cw_programs *programs, struct part *index, struct cw_error *err)
+{
+	for (size_t i = 0; i < cw_value_count(index->content); i++) {
+		const struct cw_value *names = cw_value_at(index->content, i);
+		struct part *family = cw_arena_alloc(programs->arena, 1, sizeof(*family));
+
+		if (!family)
+			return cw_fail_memory(err);
+		family->name = cw_value_key(index->content, i);
+		for (size_t j = 0; j < cw_items_count(names); j++)
+			cw_table_put(programs->arena, &index->table, cw_items_at(names, j)->text,
+				     family);
+	}
+	return 0;
+}
+
+static int compile_family(struct cw_programs *programs, struct part *family, struct cw_error *err)
+{
+	return cw_usages_compile(programs->arena, family->content, &family->table, NULL, NULL, err);
+}
+
+static int compile_variables(struct cw_programs *programs, struct part *part, struct cw_error *err)
+{
+	const struct cw_value *names = cw_value_get(part->content, "opaque");
+
+	if (cw_value_type(names) != CW_TYPE_LIST)
+		return cw_fail(err, part->content, "the list \"opaque\" is missing");
+	programs->variable_patterns = cw_new_list(programs->arena);
+	for (size_t i = 0; i < names->count; i++) {
+		const struct cw_value *name = cw_value_at(names, i);
+
+		if (strchr(cw_value_str(name).ptr, '*'))
+			cw_list_add(programs->arena, programs->variable_patterns, name);
+		else
+			cw_table_put(programs->arena, &part->table, cw_value_str(name), name);
+	}
+	return 0;
+}
+
+static int read_part(struct cw_programs *programs, struct part *part, part_compiler *compile,
+		     struct cw_error *err)
+{
+	struct cw_arena *arena = programs->arena;
+	struct cw_str path = cw_arena_format(arena, "%s/programs/%s.yaml", programs->policies.ptr,
+					     part->name.ptr);
+	const struct cw_value *documents;
+	struct cw_str text;
+
+	if (cw_file_read(arena, path.ptr, TABLE_FILE_MAX, &text, err) < 0 ||
+	    !(documents = cw_yaml_read(arena, text, path.ptr, err)))
+		return -1;
+	part->content = cw_value_at(documents, 0);
+	if (cw_value_type(part->content) != CW_TYPE_MAP)
+		return cw_fail(err, NULL, "%s: expected a mapping; reinstall Callward", path.ptr);
+	if (compile(programs, part, err) < 0)
+		return -1;
+	if (cw_arena_failed(arena))
+		return cw_fail_memory(err);
+	atomic_store_explicit(&part->ready, true, memory_order_release);
+	return 0;
+}
+
+static int need_part(struct cw_programs *programs, struct part *part, part_compiler *compile,
+		     struct cw_error *err)
+{
+	int rc = 0;
+
+	if (atomic_load_explicit(&part->ready, memory_order_acquire))
+		return 0;
+	pthread_mutex_lock(&programs->lock);
+	if (!atomic_load_explicit(&part->ready, memory_order_relaxed))
+		rc = read_part(programs, part, compile, err);
+	pthread_mutex_unlock(&programs->lock);
+	return rc;
+}
+
+static int find_installed(void *context, struct cw_str name, const struct cw_usage **usage,
+			  struct cw_error *err)
+{
+	struct cw_programs *programs = context;
+	struct part *family;
+
+	*usage = NULL;
+	if (need_part(programs, &programs->index, compile_index, err) < 0)
+		return -1;
+	if (!(family = cw_table_get(&programs->index.table, name)))
+		return 0;
+	if (need_part(programs, family, compile_family, err) < 0)
+		return -1;
+	if (!(*usage = cw_table_get(&family->table, name)))
+		return cw_fail(err, family->content, "the index lists %.*s here, but it is missing",
+			       (int)name.len, name.ptr);
+	return 0;
+}
+
+int cw_programs_find(struct cw_programs *programs, struct cw_str name,
+		     const struct cw_usage **usage, struct cw_error *err)
+{
+	*usage = cw_table_get(&programs->own, name);
+	return *usage ? 0 : find_installed(programs, name, usage, err);
+}
+
+static bool any_matches(const struct cw_value *patterns, struct cw_str text)
+{
+	for (size_t i = 0; i < cw_value_count(patterns); i++)
+		if (cw_glob_match(cw_value_str(cw_value_at(patterns, i)), text, 0))
+			return true;
+	return false;
+}
+
+int cw_programs_steered_by(struct cw_programs *programs, const struct cw_variable *variable,
+			   struct cw_error *err)
+{
+	struct part *part = &programs->variables;
+	const struct cw_value *harmless;
+
+	if (variable->reset)
+		return 0;
+	if (need_part(programs, part, compile_variables, err) < 0)
+		return -1;
+	if (!cw_table_get(&part->table, variable->name) &&
+	    !any_matches(programs->variable_patterns, variable->name))
+		return 0;
+	harmless = cw_value_get(part->content, "harmless");
+	for (size_t i = 0; i < cw_value_count(harmless) && !variable->value.unknown; i++)
+		if (cw_str_equal(cw_value_key(harmless, i), variable->name))
+			return !any_matches(cw_value_at(harmless, i), variable->value.text);
+	return 1;
+}
+
+struct cw_programs *cw_programs_new(struct cw_str policies, struct cw_error *err)
+{
+	struct cw_arena *arena = cw_arena_new();
+	struct cw_programs *programs = arena ? cw_arena_alloc(arena, 1, sizeof(*programs)) : NULL;
+
+	if (programs)
+		programs->policies = cw_arena_copy(arena, policies);
+	if (!programs || cw_arena_failed(arena) || pthread_mutex_init(&programs->lock, NULL) != 0) {
+		cw_arena_free(arena);
+		cw_fail_memory(err);
+		return NULL;
+	}
+	programs->arena = arena;
+	programs->index.name = cw_str_of("index");
+	programs->variables.name = cw_str_of("variables");
+	return programs;
+}
+
+int cw_programs_add(struct cw_programs *programs, const struct cw_value *map, struct cw_error *err)
+{
+	return cw_usages_compile(programs->arena, map, &programs->own, find_installed, programs,
+				 err);
+}
+
+void cw_programs_free(struct cw_programs *programs)
+{
+	if (!programs)
+		return;
+	pthread_mutex_destroy(&programs->lock);
+	cw_arena_free(programs->arena);
+}
