@@ -43,7 +43,8 @@ static int map_word(struct cw_mapping *m, const struct cw_usage *usage, struct c
 	if (role & CW_ROLE_UNKNOWN)
 		word = cw_word_unknown();
 	if ((role & CW_ROLE_SETTING) && !is_harmless(usage, word))
-		add_steering(m, "setting", cw_str_span(word.text.ptr, cw_str_until(word.text, '=')));
+		add_steering(m, "setting",
+			     cw_str_span(word.text.ptr, cw_str_until(word.text, '=')));
 	if (role & (CW_ROLE_SHELL | CW_ROLE_SCRIPT))
 		return cw_map_shell_text(m, word, role);
 	if ((role & CW_ROLE_SED) && cw_map_sed(m, word) < 0)
@@ -117,7 +118,8 @@ static int map_operand(struct cw_mapping *m, struct cw_word word, size_t next, c
 	else if (key_len < word.text.len && (role & CW_ROLE_ASSIGN) &&
 		 cw_str_until(word.text, '/') > key_len && !word.many)
 		return 0;
-	return map_word(m, usage, word, role | CW_ROLE_BASED | (usage->recursive ? CW_ROLE_TREE : 0));
+	return map_word(m, usage, word,
+			role | CW_ROLE_BASED | (usage->recursive ? CW_ROLE_TREE : 0));
 }
 
 static int map_operands(struct cw_mapping *m)
@@ -130,8 +132,9 @@ static int map_operands(struct cw_mapping *m)
 		const struct cw_operand *operand = &reading->operands[i];
 
 		if (shifted && (operand->role & CW_ROLES_INNER))
-			cw_action_add_opaque(m->call, "an unquoted word before the command of %.*s "
-						      "may become another command",
+			cw_action_add_opaque(m->call,
+					     "an unquoted word before the command of %.*s "
+					     "may become another command",
 					     (int)m->name.len, m->name.ptr);
 		if (map_operand(m, operand->word, operand->at + 1, operand->role) < 0)
 			return -1;
@@ -162,7 +165,8 @@ static int map_words(struct cw_mapping *m)
 		const struct cw_effect *effect = &reading->effects[i];
 
 		if (effect->role & CW_ROLE_OPAQUE)
-			cw_action_add_opaque(m->call, "%.*s runs commands that the call does not show",
+			cw_action_add_opaque(m->call,
+					     "%.*s runs commands that the call does not show",
 					     (int)m->name.len, m->name.ptr);
 		if (map_word(m, &reading->usage, table_word(effect->word),
 			     effect->role | CW_ROLE_BASED) < 0)
@@ -209,7 +213,8 @@ int cw_map_command(struct cw_call *call, const struct cw_scene *scene, const str
 	if (scene->depth > CW_COMMAND_DEPTH_MAX)
 		return cw_fail(err, NULL, "commands lie more than %d deep within commands",
 			       CW_COMMAND_DEPTH_MAX);
-	if (cw_spend(&m, count + scene->variable_count) < 0 || cw_map_exec(&m, words, count, &details) < 0)
+	if (cw_spend(&m, count + scene->variable_count) < 0 ||
+	    cw_map_exec(&m, words, count, &details) < 0)
 		return -1;
 	if (words[0].unknown) {
 		cw_action_add_opaque(call, "the program's name is known only at run time");

@@ -34,7 +34,7 @@ struct cw_scene {
 	size_t variable_count;
 	enum cw_input input;
 	struct cw_str input_text;
-	bool in_shell; /* a shell runs the command, so it may be one of that shell's builtins */
+	bool in_shell;    /* a shell runs the command, so it may be one of that shell's builtins */
 	bool other_shell; /* that shell is not bash, and may read bash's own syntax otherwise */
 	unsigned depth;
 	size_t *budget; /* units of work left for the whole call, which keep mapping linear */

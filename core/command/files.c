@@ -8,7 +8,12 @@
 /* How many earlier actions are searched for the making of a folder; a bound keeps this linear. */
 #define LOOK_BACK 32
 
-enum found { FOUND_UNKNOWN, FOUND_NOTHING, FOUND_FILE, FOUND_FOLDER };
+enum found {
+	FOUND_UNKNOWN,
+	FOUND_NOTHING,
+	FOUND_FILE,
+	FOUND_FOLDER
+};
 
 static bool can_locate(struct cw_str from, struct cw_word word)
 {
@@ -50,7 +55,8 @@ static enum found look_at(struct cw_mapping *m, struct cw_str from, struct cw_wo
 	return written_earlier(m->call, path) ? FOUND_UNKNOWN : FOUND_NOTHING;
 }
 
-/* Narrows curl's @FILE, NAME@FILE, NAME=@FILE;type=T and NAME=<FILE to the file, if there is one. */
+/* Narrows curl's @FILE, NAME@FILE, NAME=@FILE;type=T and NAME=<FILE to the file, if there is one.
+ */
 static bool find_attachment(struct cw_word *word, cw_role role)
 {
 	struct cw_str text = word->text;
@@ -82,9 +88,9 @@ static int add_actions(struct cw_mapping *m, struct cw_str from, struct cw_word 
 	static const struct {
 		cw_role role;
 		const char *kind;
-	} kinds[] = {
-		{ CW_ROLE_READ, "read" }, { CW_ROLE_WRITE, "write" }, { CW_ROLE_DELETE, "delete" }
-	};
+	} kinds[] = { { CW_ROLE_READ, "read" },
+		      { CW_ROLE_WRITE, "write" },
+		      { CW_ROLE_DELETE, "delete" } };
 	struct cw_str given = word.unknown ? cw_str_span(NULL, 0) : word.text;
 
 	for (size_t i = 0; i < CW_COUNT(kinds); i++)
@@ -101,6 +107,8 @@ int cw_map_file(struct cw_mapping *m, struct cw_str from, struct cw_word word, c
 		return 0;
 	if ((role & (CW_ROLE_AT | CW_ROLE_FORM)) && !find_attachment(&word, role))
 		return 0;
+	if ((role & CW_ROLE_REVISION) && cw_str_until(word.text, ':') < word.text.len)
+		word = cw_word_from(word, cw_str_until(word.text, ':') + 1);
 	if (cw_word_is(&word, "") || (cw_word_is(&word, "-") && !(role & CW_ROLE_DELETE)))
 		return 0;
 	if ((role & CW_ROLE_EXISTING) && (word.unknown || look_at(m, from, word) == FOUND_NOTHING))
@@ -133,10 +141,9 @@ static struct cw_word place_within(struct cw_mapping *m, struct cw_word target,
 		path.len--;
 	name = cw_last_part(path);
 	if (name.len > 0 && !cw_str_is(name, ".") && !cw_str_is(name, ".."))
-		target.text = cw_arena_format(m->call->arena, "%.*s%s%.*s", (int)target.text.len,
-					      target.text.ptr,
-					      cw_last_part(target.text).len > 0 ? "/" : "",
-					      (int)name.len, name.ptr);
+		target.text = cw_arena_format(
+			m->call->arena, "%.*s%s%.*s", (int)target.text.len, target.text.ptr,
+			cw_last_part(target.text).len > 0 ? "/" : "", (int)name.len, name.ptr);
 	return target;
 }
 

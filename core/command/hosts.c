@@ -212,7 +212,8 @@ static bool map_remote(struct cw_mapping *m, struct cw_word word, cw_role role)
 			cw_action_add_opaque(m->call, "the transport %.*s can run any command",
 					     (int)colon, text.ptr);
 		else
-			add_authority(m, cw_str_span(text.ptr, colon), daemon ? RSYNC_PORT : SSH_PORT);
+			add_authority(m, cw_str_span(text.ptr, colon),
+				      daemon ? RSYNC_PORT : SSH_PORT);
 		if (word.many)
 			add_unknown(m);
 		return !word.many;

@@ -109,7 +109,8 @@ static void take_until_end(struct reader *r, struct cw_given_option *option)
 	while (r->next < r->reading->word_count) {
 		const struct cw_word *word = &words[r->next++];
 
-		if (cw_word_is(word, ";") || (cw_word_is(word, "+") && cw_word_is(word - 1, "{}"))) {
+		if (cw_word_is(word, ";") ||
+		    (cw_word_is(word, "+") && cw_word_is(word - 1, "{}"))) {
 			option->to = r->next - 1;
 			return;
 		}
@@ -216,6 +217,16 @@ static void enter(struct reader *r, const struct cw_usage *usage)
 	r->first_operand = r->reading->operand_count;
 }
 
+/* Whether the program reads no options of its own after the operand just kept. */
+static bool ends_options(const struct reader *r)
+{
+	size_t index = r->reading->operand_count - r->first_operand - 1;
+
+	return (r->usage->traits & CW_TRAIT_ORDERED) ||
+	       (index < r->usage->repeated &&
+		(r->usage->operands[index] & (CW_ROLE_LAST | CW_ROLE_COMMAND)));
+}
+
 static void read_operand(struct reader *r, const struct cw_word *word)
 {
 	struct cw_operand operand = { .word = *word, .at = r->next - 1, .after = r->unsure };
@@ -239,7 +250,7 @@ static void read_operand(struct reader *r, const struct cw_word *word)
 		enter(r, command->usage);
 	else if (leads && r->usage->operand_count == 0 && !operand.after.ptr && !operand.loose)
 		enter(r, traits_of(r) & CW_TRAIT_WORDS ? &unlisted : &unlisted_command);
-	else if (!leads && (r->usage->traits & CW_TRAIT_ORDERED))
+	else if (!leads && !r->failed && ends_options(r))
 		r->passing = true;
 }
 
@@ -263,7 +274,8 @@ static void read_word(struct reader *r)
 	if (option.known) {
 		keep_option(r, option, NULL);
 	} else if (cw_word_is(word, "--")) {
-		keep_option(r, (struct cw_given_option){ .name = text, .passed = r->passing }, NULL);
+		keep_option(r, (struct cw_given_option){ .name = text, .passed = r->passing },
+			    NULL);
 		/* In find it ends only the options that come before the folders. */
 		r->operands_only = !(traits & CW_TRAIT_WORDS) || (traits & CW_TRAIT_PARTIAL);
 		r->unsure = cw_str_span(NULL, 0);
@@ -295,6 +307,10 @@ static void keep_effects(struct reader *r, const struct cw_usage *usage)
 {
 	struct cw_reading *reading = r->reading;
 
+	if (usage->no_effects) {
+		reading->effects = NULL;
+		reading->effect_count = 0;
+	}
 	for (size_t i = 0; i < usage->effect_count && !r->failed; i++) {
 		reading->effects = cw_arena_grow(r->arena, reading->effects, reading->effect_count,
 						 sizeof(*reading->effects));

@@ -6,23 +6,25 @@
 
 /* Each of these two lists is in the order of its bits. */
 static const char *const role_names[] = {
-	"text", "flag", "read", "write", "delete", "target", "folder", "base", "url", "host",
-	"remote", "link", "method", "port", "command", "shell", "line", "script", "sed",
-	"placeholder", "setting", "opaque", "tree", "contents", "existing", "based", "at", "form",
-	"named", "save", "implied", "append", "each", "elsewhere", "assign", "unknown", "last", NULL,
+	"text",    "flag",  "read",     "write",    "delete", "target",      "folder",
+	"base",    "url",   "host",     "remote",   "link",   "method",      "port",
+	"command", "shell", "line",     "script",   "sed",    "placeholder", "setting",
+	"opaque",  "tree",  "contents", "existing", "based",  "at",          "form",
+	"named",   "save",  "implied",  "append",   "each",   "elsewhere",   "assign",
+	"unknown", "last",  "revision", NULL,
 };
 static const char *const trait_names[] = {
-	"ordered", "exact", "words", "bundled", "shell", "keyed", "partial", "shared", "filter",
-	"wrapper", "builtin", "bash", "resets", NULL,
+	"ordered", "exact",  "words",   "bundled", "shell", "keyed",  "partial",
+	"shared",  "filter", "wrapper", "builtin", "bash",  "resets", NULL,
 };
 
 static const char *const entry_keys[] = {
-	"like", "traits", "options", "operands", "default", "recursive", "also", "method", "port",
-	"harmless", "when", "commands", NULL,
+	"like",   "traits", "options",  "operands", "default",  "recursive", "also",
+	"method", "port",   "harmless", "when",     "commands", NULL,
 };
 static const char *const clause_keys[] = {
-	"given", "skip", "traits", "options", "operands", "default", "recursive", "also", "method",
-	NULL,
+	"given",   "skip",      "traits", "options", "operands",
+	"default", "recursive", "also",   "method",  NULL,
 };
 
 struct compiler {
@@ -255,9 +257,12 @@ static int read_effects(struct compiler *c, const struct cw_value *map, struct c
 {
 	if (want_map(c, map, "also") < 0)
 		return -1;
-	if (cw_value_count(map) == 0)
+	if (!map)
 		return 0;
-	usage->effect_count = map->count;
+	usage->effect_count = cw_value_count(map);
+	usage->no_effects = usage->effect_count == 0;
+	if (usage->no_effects)
+		return 0;
 	usage->effects = cw_arena_alloc(c->arena, map->count, sizeof(*usage->effects));
 	if (!usage->effects)
 		return cw_fail_memory(c->err);

@@ -44,6 +44,7 @@ typedef uint64_t cw_role;
 #define CW_ROLE_ASSIGN ((cw_role)1 << 34)
 #define CW_ROLE_UNKNOWN ((cw_role)1 << 35)
 #define CW_ROLE_LAST ((cw_role)1 << 36)
+#define CW_ROLE_REVISION ((cw_role)1 << 37)
 
 #define CW_ROLES_FILE (CW_ROLE_READ | CW_ROLE_WRITE | CW_ROLE_DELETE)
 #define CW_ROLES_NET (CW_ROLE_URL | CW_ROLE_HOST | CW_ROLE_REMOTE | CW_ROLE_LINK)
@@ -112,6 +113,7 @@ struct cw_usage {
 	bool recursive;
 	struct cw_effect *effects;
 	size_t effect_count;
+	bool no_effects; /* `also: {}`, with which a clause takes back those before it */
 
 	const struct cw_usage **clauses;
 	size_t clause_count;

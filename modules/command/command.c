@@ -71,8 +71,8 @@ static int open_entry(const struct cw_host *cw, struct cw_setup *setup, const st
 		return -1;
 	state->on_opaque = opaque_vote(cw, setup, state);
 	/* An allow from a sufficient entry would skip a later deny rule on the wrapper. */
-	state->on_exempt = strcasecmp(control.ptr, "sufficient") == 0 ? CW_VOTE_ABSTAIN
-								      : CW_VOTE_ALLOW;
+	state->on_exempt =
+		strcasecmp(control.ptr, "sufficient") == 0 ? CW_VOTE_ABSTAIN : CW_VOTE_ALLOW;
 	*out = state;
 	return 0;
 }
@@ -93,7 +93,8 @@ static const char *show_command(const struct cw_host *cw, struct cw_call *call,
 			word = cw_str_of("$...");
 		else if (i > 0 && word.len > SHOWN_WORD_BYTES)
 			word = cw_str_of("...");
-		text = cw->format(cw->call_arena(call), "%s%s%s%s", text.ptr, i ? " " : "", word.ptr,
+		text = cw->format(cw->call_arena(call), "%s%s%s%s", text.ptr, i ? " " : "",
+				  word.ptr,
 				  i + 1 == SHOWN_WORDS && count > SHOWN_WORDS ? " ..." : "");
 	}
 	return text.ptr;

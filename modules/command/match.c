@@ -29,9 +29,10 @@ struct search {
 /* What a rule asks of one option. */
 struct wanted {
 	struct cw_str name;
-	struct cw_str value;     /* ptr is NULL for any */
-	struct cw_str following; /* the rule's next word, which is the value if the option has one */
-	bool passed_too;         /* the option may be one that the program passes on */
+	struct cw_str value; /* ptr is NULL for any */
+	struct cw_str
+		following; /* the rule's next word, which is the value if the option has one */
+	bool passed_too;   /* the option may be one that the program passes on */
 	bool took_following;
 };
 
@@ -255,8 +256,9 @@ static void try_rest(struct search *s, const struct rule *rule, size_t at, size_
 
 	/* In `python3 a.py -m pytest`, -m is the script's: that is no `python3 -m pytest`. */
 	while (at < rule->word_count && is_option(rule->words[at]) && worth(s, fit)) {
-		fit = least(fit, fit_rule_option(s, rule, &at,
-						 index > 0 || (at > 0 && !is_option(rule->words[at - 1]))));
+		fit = least(fit, fit_rule_option(
+					 s, rule, &at,
+					 index > 0 || (at > 0 && !is_option(rule->words[at - 1]))));
 		/* The next word may be the value of an option that is itself not known. */
 		if (fit == CW_FIT_MAYBE && has(s, s->details, "more_options"))
 			at = rule->word_count;

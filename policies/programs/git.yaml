@@ -1,0 +1,159 @@
+# A remote that is given by its name, or not at all, is a host that the call does not show.
+git:
+  traits: [exact, partial]
+  options:
+    flag: [-P --no-pager, -p --paginate, --bare, --no-optional-locks, --no-replace-objects,
+           --literal-pathspecs, --no-advice, -v --version, -h --help]
+    text: [--namespace, --attr-source]
+    folder+read: [-C]
+    base+read: [--work-tree]
+    read: [--git-dir]
+    setting: [-c]
+    opaque: [--config-env, --exec-path=]
+  harmless: &settings
+    [user.name*, user.email*, author.*, committer.*, color.*, advice.*, init.defaultBranch*,
+     core.quotePath*, core.autocrlf*, core.fileMode*, core.ignoreCase*, core.abbrev*, core.eol*,
+     core.pager=, core.pager=cat, core.editor=true, sequence.editor=true, commit.gpgSign=false,
+     tag.gpgSign=false, pull.rebase*, pull.ff*, push.default*, push.autoSetupRemote*, fetch.prune*,
+     merge.conflictStyle*, merge.ff*, rebase.auto*, diff.renames*, diff.algorithm*, diff.noprefix*,
+     log.date*, status.*, gc.auto*, http.postBuffer*, protocol.version*]
+  commands:
+    status, branch, tag, stash, reset, switch, cherry-pick, revert, merge, rev-parse, ls-files:
+      traits: [partial]
+      options:
+        flag: [-f --force, -d --delete, -D, --hard, --soft, -q --quiet, -a --all, -l --list,
+               -v --verbose, -s, --abort, --continue]
+        text: [-m --message]
+        read: [-F --file]
+    log, show, diff, blame annotate, shortlog, whatchanged, diff-tree, diff-index, rev-list:
+      traits: [exact]
+      options:
+        flag: [--no-index]
+        text: [-n --max-count, --skip, --grep, --author, --committer, --since --after,
+               --until --before, -S, -G, -L, --date, --diff-filter, -U= --unified=]
+        read: [-O, --contents]
+        write: [--output]
+      operands: [read+existing+revision...]
+      when: [{given: --no-index, operands: [read+tree...]}]
+    cat-file:
+      operands: [read+existing+revision...]
+    grep:
+      options:
+        flag: [--no-index, --untracked]
+        text: [-e, -A, -B, -C, -m --max-count, --max-depth, --threads]
+        read: [-f]
+        opaque: [-O= --open-files-in-pager=]
+      operands: [text, read+existing...]
+      when:
+        - {given: [--no-index, --untracked], operands: [text, read+tree...], default: .}
+        - {given: [-e, -f], skip: true}
+    add stage, hash-object:
+      options: {flag: [-f --force, -A --all], text: [--chmod, -t], read: [--pathspec-from-file]}
+      operands: [read+existing...]
+    commit:
+      options:
+        flag: [-a --all, -n --no-verify, --amend, --allow-empty]
+        text: [-m --message, -C --reuse-message, -c --reedit-message, --author, --date, --fixup,
+               --squash, --cleanup, --trailer, -S= --gpg-sign=, -u= --untracked-files=]
+        read: [-F --file, -t --template]
+      operands: [read+existing...]
+    checkout:
+      options: {flag: [-f --force], text: [-b, -B, --orphan]}
+      operands: [write+existing...]
+    restore:
+      options: {flag: [-S --staged, -W --worktree], text: [-s --source]}
+      operands: [write+existing...]
+    rm:
+      options: {flag: [-r, -f --force, --cached]}
+      operands: [delete...]
+      when:
+        - {given: -r, recursive: true}
+        - {given: --cached, operands: [text...]}
+    mv:
+      operands: [read+delete..., target]
+      recursive: true
+    clean:
+      options: {flag: [-f --force, -n --dry-run], text: [-e --exclude]}
+      operands: [write...]
+      default: .
+      when: [{given: -n, operands: [text...]}]
+    apply, am:
+      options: {text: [-p, -C, --directory, --exclude, --include], flag+opaque: [--unsafe-paths]}
+      operands: [read...]
+    init:
+      options:
+        text: [-b --initial-branch, --object-format]
+        write: [--separate-git-dir]
+        opaque: [--template]
+      operands: [write]
+    clone:
+      options:
+        text: [-b --branch, -o --origin, -j --jobs, --depth, --filter, --shallow-since,
+               --shallow-exclude, --server-option]
+        read: [--reference]
+        write: [--separate-git-dir]
+        link: [--bundle-uri]
+        opaque: [-c --config, -u --upload-pack, --template]
+      operands: [read+remote, write]
+    fetch, pull, ls-remote:
+      options:
+        flag: [-f --force, --all, -r --rebase, -p --prune]
+        text: [--depth, --deepen, --shallow-since, --shallow-exclude, --filter, --refmap,
+               -o --server-option, -s --strategy, -X --strategy-option, --sort]
+        opaque: [--upload-pack]
+      operands: [read+remote+named, text...]
+      default: origin
+    push:
+      options:
+        flag: [-f --force, --force-with-lease, --force-if-includes, -d --delete, --mirror, --prune,
+               -u --set-upstream, --all --branches, --tags, --no-verify, -n --dry-run]
+        text: [-o --push-option]
+        write+remote+named: [--repo]
+        opaque: [--receive-pack --exec]
+      operands: [write+remote+named, text...]
+      default: origin
+    remote:
+      options: {flag: [-v --verbose]}
+      commands:
+        add, set-url: {options: {text: [-t, -m]}, operands: [text, remote]}
+        update, prune: {also: {host: null}}
+        remove rm: {}
+    submodule:
+      options: {flag: [-q --quiet]}
+      commands:
+        add: {options: {text: [-b --branch, --name, --depth]}, operands: [remote, write]}
+        update: {also: {host: null}}
+        foreach: {traits: [ordered], operands: [line+elsewhere]}
+    worktree:
+      commands:
+        add: {options: {text: [-b, -B, --reason]}, operands: [write, text]}
+        remove: {operands: [delete]}
+    rebase:
+      options:
+        flag: [-i --interactive]
+        text: [--onto, -s --strategy, -X --strategy-option]
+        shell+elsewhere: [-x --exec]
+    bisect:
+      commands:
+        run: {traits: [ordered], operands: [command]}
+    archive, format-patch:
+      options:
+        text: [--format, --prefix]
+        read: [--add-file]
+        write: [-o --output --output-directory]
+        remote+named: [--remote]
+        opaque: [--exec]
+    config:
+      options:
+        flag: [--get, --get-all, --get-regexp, -l --list, --unset, --unset-all, --global, --system]
+        text: [-t --type, --default]
+        read+write: [-f --file]
+        flag+opaque: [-e --edit, --rename-section]
+      operands: [text..., setting, text]
+      harmless: *settings
+      when: [{given: [--get, --get-all, --get-regexp, -l, --unset, --unset-all], operands: [text...]}]
+      commands:
+        get, list, unset: {traits: [partial]}
+    difftool, mergetool, filter-branch, send-email, instaweb, daemon, for-each-repo:
+      traits: [partial]
+      also: {opaque: null}

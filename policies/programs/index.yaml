@@ -1,0 +1,31 @@
+# The file that holds each program. Only this and the files of a call's programs are read.
+archives: [tar, zip, unzip, gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd, unzstd]
+building: [make, gmake, cmake, gcc, g++, cc, c++, clang, clang++, cargo, go]
+builtins: [":", "true", "false", cd, pushd, popd, dirs, pwd, exit, return, break, continue, shift,
+  wait, set, unset, export, local, declare, typeset, readonly, read, getopts, umask, ulimit, test,
+  "[", echo, printf, sleep, seq, "yes", id, whoami, uname, which, type, basename, dirname, expr,
+  printenv, tr, nproc, uptime, kill, ps, free, date]
+curl: [curl, wget]
+editing: [sed, awk, gawk, mawk, nawk, jq, yq]
+files: [cp, mv, ln, link, install, rm, rmdir, unlink, shred, mkdir, mkfifo, mktemp, touch, truncate,
+  tee, chown, chgrp, chmod, dd, split, patch, vi, vim, nvim, nano, ed]
+find: [find, fd, fdfind]
+git: [git]
+interpreters: [python, pypy, node, nodejs, perl, ruby, php, lua, pytest, sqlite3]
+listing: [ls, dir, tree, du, df, stat, file, readlink, realpath]
+packages-node: [npm, npx, pnpx, bunx, yarn, pnpm, bun]
+packages-python: [pip, uv, uvx, poetry, pipenv, pdm, hatch, pipx, conda, mamba, micromamba]
+packages-system: [apt, apt-get, apt-cache, aptitude, dnf, yum, apk, zypper, brew, snap, gem,
+  composer, dpkg, bundle]
+readers: [cat, rev, zcat, bzcat, xzcat, zstdcat, md5sum, sha1sum, sha224sum, sha256sum, sha384sum,
+  sha512sum, sum, cksum, b2sum, shasum, tac, head, tail, less, more, wc, nl, cut, paste, join, comm,
+  column, fold, fmt, base64, base32, expand, unexpand, od, hexdump, xxd, strings, cmp, diff, sort,
+  uniq, shuf, iconv]
+remote: [ssh, scp, sftp, rsync, nc, netcat, ncat, telnet, ping, dig, nslookup, host, whois,
+  traceroute, ftp, socat]
+search: [grep, egrep, fgrep, zgrep, rg, ag, ack]
+services: [docker, podman, kubectl, helm, gh, systemctl]
+shells: [sh, dash, ash, bash, zsh, ksh, mksh, fish]
+wrappers: [env, timeout, nice, ionice, stdbuf, nohup, setsid, time, command, taskset, chrt, busybox,
+  toybox, ccache, unbuffer, chronic, xargs, parallel, watch, flock, strace, ltrace, script, sudo,
+  doas, su, runuser, chroot, unshare, nsenter, setpriv, pkexec, systemd-run, bwrap, at, batch]

@@ -1,0 +1,19 @@
+sh, dash, ash:
+  traits: [wrapper, ordered, shell, exact]
+  options:
+    flag: [-c, -s, -, -i, -l --login, --version, --help]
+    text: [-o, -O]
+    opaque: [--rcfile --init-file]
+  operands: [script, text...]
+  default: "-"
+  when:
+    - {given: -s, operands: [text...], also: {script: "-"}}
+    - {given: -c, operands: [shell, text...], default: ""}
+    - {given: [--version, --help], operands: [text...]}
+bash:
+  like: sh
+  traits: [wrapper, ordered, shell, exact, bash]
+# These have syntax of their own that runs commands, so they need a permit themselves.
+zsh, ksh, mksh, fish:
+  like: sh
+  traits: [ordered, shell, exact]
