@@ -107,6 +107,26 @@ static int open_descriptor(const struct cw_host *cw, struct store_file *file, bo
 	return file->fd < 0 ? file_fail(cw, file, errno, err) : 0;
 }
 
+/*
+ * Reading a mapped page past the end of a file raises SIGBUS. A sound file may lack its last free
+ * pages, so a short one is padded; LMDB reports damage if it then comes on a page of zeros.
+ */
+static int pad(struct store_file *file)
+{
+	struct stat status;
+	MDB_envinfo info;
+	MDB_stat pages;
+	off_t size;
+
+	if (mdb_env_info(file->env, &info) || mdb_env_stat(file->env, &pages))
+		return MDB_INVALID;
+	size = (off_t)((info.me_last_pgno + 1) * pages.ms_psize);
+	if (fstat(file->fd, &status) < 0 ||
+	    (status.st_size < size && ftruncate(file->fd, size) < 0))
+		return errno;
+	return 0;
+}
+
 static int open_environment(struct store_file *file)
 {
 	unsigned flags = MDB_NOSUBDIR | MDB_NOLOCK | (file->sync ? 0 : MDB_NOSYNC);
@@ -122,7 +142,7 @@ static int open_environment(struct store_file *file)
 	/* LMDB leaves this descriptor open across exec. */
 	if (!status && fcntl(fd, F_SETFD, FD_CLOEXEC) < 0)
 		status = errno;
-	return status;
+	return status ? status : pad(file);
 }
 
 static int begin(struct store_file *file, MDB_txn **txn)

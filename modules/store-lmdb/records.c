@@ -98,7 +98,7 @@ static struct cw_str record_get(struct batch *batch, struct cw_str name)
 /* Writes a record or, given a NULL pointer, deletes it. */
 static void record_set(struct batch *batch, struct cw_str name, const void *bytes, size_t len)
 {
-	struct cw_str content = cw_str_span(bytes, len);
+	struct cw_str content = cw_str_span(bytes, bytes ? len : 0);
 	MDB_val key = to_lmdb(name), data = to_lmdb(content);
 	struct draft *draft;
 
