@@ -11,6 +11,7 @@ struct cw_egress;
  * `inside` is a channel to the sandbox's network namespace, also taken, or -1 if it has none of its
  * own: one byte written to it brings back, by SCM_RIGHTS, an unconnected TCP socket made there, for
  * IPv4 if the byte is 4 and IPv6 if it is 6. With that the proxy reaches the program's own servers.
+ * Both are taken even on failure.
  */
 struct cw_egress *cw_egress_new(const struct cw_host *cw, struct cw_run *run, int listener,
 				int inside, struct cw_error *err);
@@ -18,6 +19,16 @@ struct cw_egress *cw_egress_new(const struct cw_host *cw, struct cw_run *run, in
 /* Adds to `env`, a map, the variables that lead programs to a proxy on this loopback port. */
 void cw_egress_environment(const struct cw_host *cw, struct cw_arena *arena, struct cw_value *env,
 			   int port);
+
+/* After that, makes Node load node-proxy.cjs, which the program must be able to read at `script`.
+ */
+void cw_egress_node_environment(const struct cw_host *cw, struct cw_arena *arena,
+				struct cw_value *env, const char *script);
+
+/* The standard input of callward-http for an `http_request` task. */
+int cw_egress_request_input(const struct cw_host *cw, struct cw_arena *arena,
+			    const struct cw_value *task, struct cw_str *input,
+			    struct cw_error *err);
 
 /* Readable when cw_egress_step has work to do. */
 int cw_egress_fd(const struct cw_egress *egress);

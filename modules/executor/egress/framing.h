@@ -1,0 +1,36 @@
+/* Where the bytes that a peer may send next come to an end. */
+#ifndef CW_EGRESS_FRAMING_H
+#define CW_EGRESS_FRAMING_H
+
+#include "head.h"
+
+enum framing_state {
+	FRAMING_DONE = 0,
+	FRAMING_UNTIL_CLOSE,
+	FRAMING_LENGTH,
+	FRAMING_HEAD,  /* holds all back, and is done once a head is whole */
+	FRAMING_HELLO, /* the same, until it is known whether this is TLS, and for which server */
+	FRAMING_CHUNK_START,
+	FRAMING_CHUNK_SIZE,
+	FRAMING_CHUNK_EXTENSION,
+	FRAMING_CHUNK_DATA,
+	FRAMING_CHUNK_END,
+	FRAMING_TRAILER_START,
+	FRAMING_TRAILER,
+};
+
+struct framing {
+	enum framing_state state;
+	uint64_t left;  /* of the body or the chunk */
+	size_t scanned; /* of a head that is held back */
+	bool after_cr;
+};
+
+/* The framing of a message's body, or `otherwise` if its head states none. Returns a fault. */
+const char *framing_of(const struct head *head, enum framing_state otherwise,
+		       struct framing *framing);
+
+/* How many of the next `bytes` may be passed on, or -1 if they are malformed. */
+ssize_t framing_clear(struct framing *framing, struct cw_str bytes);
+
+#endif

@@ -1,0 +1,91 @@
+#include "judge.h"
+
+static void put_text(const struct cw_host *cw, struct cw_arena *arena, struct cw_value *fields,
+		     const char *name, struct cw_str text)
+{
+	cw->map_put(arena, fields, name, text.len ? cw->new_str(arena, text) : cw->new_null(arena));
+}
+
+static bool add_action(struct link *link, struct cw_call *child, const char *address)
+{
+	const struct cw_host *cw = link->cw;
+	struct cw_arena *arena = cw->call_arena(child);
+	struct cw_value *fields = cw->new_map(arena);
+	struct cw_str canonical;
+	struct cw_error err;
+
+	put_text(cw, arena, fields, "host", link->target.host);
+	cw->map_put(arena, fields, "port", cw->new_int(arena, link->target.port));
+	put_text(cw, arena, fields, "method", link->target.method);
+	put_text(cw, arena, fields, "path", link->target.path);
+	if (address) {
+		if (cw->host_parse(arena, cw_str_of(address), &canonical, &err) < 0)
+			return false;
+		put_text(cw, arena, fields, "address", canonical);
+	}
+	cw->action_add(child, "net", fields);
+	return true;
+}
+
+/* An entry's deny says more than its neighbour's no-match, and either more than a question. */
+static const struct cw_value *main_reason(const struct cw_host *cw, const struct cw_value *reasons)
+{
+	static const char *const votes[] = { "deny", "error", "no-match" };
+
+	for (size_t rank = 0; rank < sizeof(votes) / sizeof(*votes); rank++)
+		for (size_t i = 0; i < cw->value_count(reasons); i++)
+			if (cw_str_is(
+				    cw->value_str(cw->value_get(cw->value_at(reasons, i), "vote")),
+				    votes[rank]))
+				return cw->value_at(reasons, i);
+	return cw->value_at(reasons, 0);
+}
+
+static int refuse(struct link *link, const struct cw_value *reasons)
+{
+	const struct cw_host *cw = link->cw;
+	const struct cw_value *reason = main_reason(cw, reasons);
+	struct cw_str code = cw->value_str(cw->value_get(reason, "code"));
+	struct cw_str message = cw->value_str(cw->value_get(reason, "message"));
+
+	return link_violate(link, code.len ? code.ptr : "not-permitted",
+			    "the connection to %s port %d was refused: %s", link->target.host.ptr,
+			    link->target.port,
+			    message.len ? message.ptr : "it could not be judged");
+}
+
+/* Returns 0 for an allow. A check leaves no refusal behind. */
+static int submit(struct link *link, const struct addresses *addresses, enum cw_verb verb)
+{
+	const struct cw_host *cw = link->cw;
+	struct cw_call *child = cw->child_new(link->egress->run, "connect");
+	bool filled = child && !cw->arena_failed(link->arena);
+	int rc = -1;
+
+	if (filled && addresses->count == 0)
+		filled = add_action(link, child, NULL);
+	for (size_t i = 0; filled && i < addresses->count; i++)
+		filled = add_action(link, child, addresses->texts[i]);
+	if (filled && cw->child_submit(child, verb) == CW_DECISION_ALLOW)
+		rc = 0;
+	else if (verb == CW_VERB_AUTHORIZE)
+		refuse(link, filled ? cw->child_reasons(child) : NULL);
+	if (child)
+		cw->child_free(child);
+	return rc;
+}
+
+int judge_name(struct link *link)
+{
+	static const struct addresses none;
+
+	if (submit(link, &none, CW_VERB_CHECK) == 0)
+		return 0;
+	/* This records the refusal. Should it allow after all, the addresses are still to come. */
+	return submit(link, &none, CW_VERB_AUTHORIZE);
+}
+
+int judge_connection(struct link *link, const struct addresses *addresses)
+{
+	return submit(link, addresses, CW_VERB_AUTHORIZE);
+}

@@ -1,0 +1,32 @@
+/* Moves bytes between two streams, both ways at once, as far as each way's framing allows. */
+#ifndef CW_EGRESS_RELAY_H
+#define CW_EGRESS_RELAY_H
+
+#include "framing.h"
+
+enum flow_fault {
+	FLOW_SOUND = 0,
+	FLOW_MALFORMED,
+	FLOW_CUT_SHORT, /* by its source */
+	FLOW_UNHEARD,   /* its destination takes no more */
+};
+
+struct flow {
+	struct stream *from, *to;
+	struct framing framing;
+	size_t cleared; /* pending bytes that the framing has passed */
+	enum flow_fault fault;
+};
+
+static inline bool flow_is_done(const struct flow *flow)
+{
+	return !flow->fault && flow->framing.state == FRAMING_DONE && flow->cleared == 0;
+}
+
+/*
+ * Runs both until `awaited` is done, and returns true, or until that cannot be. It goes on when
+ * `other` is unheard, since a peer that has stopped listening may still have an answer to give.
+ */
+bool relay(struct flow *awaited, struct flow *other);
+
+#endif

@@ -1,0 +1,20 @@
+/* A request to the proxy: read, checked, and turned into a target. */
+#ifndef CW_EGRESS_REQUEST_H
+#define CW_EGRESS_REQUEST_H
+
+#include "framing.h"
+#include "proxy.h"
+
+struct request {
+	struct head head;
+	struct cw_str method, version;
+	struct cw_str resource; /* the path and the query, as they were sent */
+	struct framing body;
+	bool is_websocket;
+	bool keeps_alive;
+};
+
+/* Takes a head of `length` bytes from the client, and fills in link->target or link->refusal. */
+int request_read(struct link *link, size_t length, struct request *request);
+
+#endif
