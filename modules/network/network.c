@@ -145,6 +145,8 @@ static int network_open(const struct cw_host *cw, struct cw_setup *setup,
 	network->unmatched = cw->setup_unmatched(setup);
 	network->unknown =
 		read_unknown(cw->value_str(cw->value_get(with, "unknown")), network->unmatched);
+	if (!network->has_allow && !ask && !deny && !cw->value_get(with, "unknown"))
+		network->unknown = CW_VOTE_ABSTAIN;
 	*state = network;
 	return read_pins(cw, arena, cw->value_get(with, "hosts"), network, err);
 }
@@ -247,7 +249,7 @@ static enum cw_vote vote_on_unknown(const struct question *q)
 	if (vote == CW_VOTE_ALLOW &&
 	    q->cw->hosts_match(q->network->ask, q->target, &rule) == CW_FIT_YES)
 		return ask_listed(q, rule);
-	if (vote != CW_VOTE_ALLOW)
+	if (vote == CW_VOTE_ASK || vote == CW_VOTE_DENY)
 		q->cw->ballot_reason(q->ballot, "unknown-host", NULL,
 				     "the host is known only at run time; write out the full URL");
 	return vote;

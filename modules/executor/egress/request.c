@@ -96,7 +96,7 @@ static int read_connect(struct link *link, struct request *request, struct cw_st
 static int check_host(struct link *link, const struct head *head)
 {
 	struct cw_str value;
-	struct target named;
+	struct target named = { 0 };
 	size_t count = head_get(head, "host", &value);
 
 	if (count > 1)

@@ -64,14 +64,18 @@ static void collect(const struct addrinfo *item, struct addresses *found)
 	}
 }
 
-static void release(struct query *query)
+static void destroy(struct query *query)
 {
-	if (--query->users > 0)
-		return;
 	if (query->signal >= 0)
 		close(query->signal);
 	free(query);
 	queries--;
+}
+
+static void release(struct query *query)
+{
+	if (--query->users == 0)
+		destroy(query);
 }
 
 static void *answer(void *argument)
@@ -114,8 +118,7 @@ static struct query *start(const char *name)
 	query->signal = eventfd(0, EFD_CLOEXEC);
 	if (++queries > QUERIES_MAX || query->signal < 0 ||
 	    pthread_create(&thread, NULL, answer, query) != 0) {
-		query->users = 1;
-		release(query);
+		destroy(query);
 		return NULL;
 	}
 	pthread_detach(thread);

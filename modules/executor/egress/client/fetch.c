@@ -193,7 +193,7 @@ static bool set_options(const struct journey *journey, struct hop *hop)
 	       !curl_easy_setopt(curl, CURLOPT_NOPROXY, "") &&
 	       !curl_easy_setopt(curl, CURLOPT_HTTPHEADER, hop->headers) &&
 	       !curl_easy_setopt(curl, CURLOPT_PROXYHEADER, hop->proxy_headers) &&
-	       !curl_easy_setopt(curl, CURLOPT_USERAGENT, "Callward/" PACKAGE_VERSION) &&
+	       !curl_easy_setopt(curl, CURLOPT_USERAGENT, "Callward") &&
 	       !curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "") &&
 	       !curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS) &&
 	       !curl_easy_setopt(curl, CURLOPT_TIMEOUT, TOTAL_SECONDS) &&
