@@ -1,0 +1,96 @@
+/* Whether what this host offers can hold the policy, and what to do if it cannot. */
+#include "executor.h"
+
+#define REMEDY "allow user namespaces (\"callward doctor\" says how)"
+
+static bool waives(struct job *job, enum waiver waiver)
+{
+	job->waived |= job->settings->waivers & (1U << waiver);
+	return job->settings->waivers & (1U << waiver);
+}
+
+/* Landlock cannot take back, for a part of a folder, the writing that it grants for the whole. */
+static const struct cw_mount *first_hole(const struct job *job)
+{
+	const struct cw_view *view = &job->view;
+	size_t *writable = job->cw->alloc(job->arena, view->count + 1, sizeof(*writable));
+	size_t count = 0;
+
+	for (size_t i = 0; writable && i < view->count; i++) {
+		const struct cw_mount *mount = &view->mounts[i];
+		bool is_nested = false;
+
+		for (size_t j = count; j > 0 && !is_nested; j--)
+			is_nested = job->cw->path_within(mount->path,
+							 view->mounts[writable[j - 1]].path);
+		if (is_nested && mount->access != CW_ACCESS_WRITE)
+			return mount;
+		if (!is_nested && mount->access == CW_ACCESS_WRITE && mount->is_folder)
+			writable[count++] = i;
+	}
+	return NULL;
+}
+
+/* Without mounts a pinned file cannot stand at its path, but the program can be run from its pin.
+ */
+static int check_pins(struct job *job)
+{
+	const struct cw_host *cw = job->cw;
+	const struct cw_str first =
+		cw->value_str(cw->value_get(cw->value_at(job->pins, 0), "path"));
+	const struct cw_str program = cw->value_str(cw->value_at(job->argv, 0));
+	struct cw_str real;
+	struct cw_error ignored;
+
+	if (cw->value_count(job->pins) == 0)
+		return 0;
+	job->runs_pin = job->task == CW_TASK_PROGRAM && strchr(program.ptr, '/') &&
+			cw->path_resolve(job->call, program, &real, &ignored) == 0 &&
+			cw_str_equal(real, first);
+	if (cw->value_count(job->pins) == job->runs_pin || waives(job, WAIVER_PINNED_FILES))
+		return 0;
+	return job_refuse(
+		job, "cannot-pin",
+		"this host cannot keep a signed file from changing before it is run (%s): " REMEDY
+		", or give the executor `waive: [pinned-files]`",
+		job->cause.ptr);
+}
+
+int host_check_hello(struct job *job, unsigned landlock_abi)
+{
+	const struct cw_mount *hole;
+
+	if (job->is_isolated)
+		return 0;
+	if (landlock_abi == 0)
+		return job_refuse(job, "no-sandbox",
+				  "this host has no Landlock, and no namespaces (%s): " REMEDY
+				  ", or boot a kernel with Landlock among its security modules",
+				  job->cause.ptr);
+	if (job->is_overlaid)
+		return job_refuse(job, "cannot-overlay",
+				  "staged, discarded and dry runs need an overlay, which this host "
+				  "cannot mount (%s): " REMEDY ", or use `workspace: direct`",
+				  job->cause.ptr);
+	hole = first_hole(job);
+	if (hole && !waives(job, WAIVER_NESTED_PATHS))
+		return job_refuse(
+			job, "cannot-nest",
+			"this host cannot protect %s inside a writable folder (%s): " REMEDY
+			", grant writing only to folders that hold nothing protected, or "
+			"give the executor `waive: [nested-paths]`",
+			hole->path.ptr, job->cause.ptr);
+	return check_pins(job);
+}
+
+int host_check_ready(struct job *job)
+{
+	if ((job->holds & CW_HOLD_UNIX_SOCKETS) || waives(job, WAIVER_UNIX_SOCKETS))
+		return 0;
+	return job_refuse(
+		job, "cannot-guard-sockets",
+		"this host cannot keep a program from the Unix sockets in a granted folder: "
+		"that takes Landlock ABI 9, or seccomp notification with pidfd_getfd. Run "
+		"outside the container that forbids them, or give the executor "
+		"`waive: [unix-sockets]`");
+}

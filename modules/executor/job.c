@@ -1,0 +1,143 @@
+/* A call's run, from start to end. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "executor.h"
+
+static enum cw_vote prepare(const struct cw_host *cw, void *state, struct cw_run *run,
+			    struct cw_ballot *ballot, void **made)
+{
+	struct cw_call *call = cw->run_call(run);
+	struct job *job = cw->alloc(cw->call_arena(call), 1, sizeof(*job));
+
+	if (!job)
+		return CW_VOTE_ERROR;
+	job->cw = cw;
+	job->settings = state;
+	job->run = run;
+	job->call = call;
+	job->arena = cw->call_arena(call);
+	job->ballot = ballot;
+	job->flags = cw->run_flags(run);
+	job->launcher.socket = job->gauge = job->upper = -1;
+	job->poll = epoll_create1(EPOLL_CLOEXEC);
+	cw_streams_init(&job->streams, cw, run, job->poll);
+	*made = job;
+	return job_prepare(job);
+}
+
+static int watch(const struct job *job, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+
+	return epoll_ctl(job->poll, EPOLL_CTL_ADD, fd, &event);
+}
+
+static int start(const struct cw_host *cw, void *handle, struct cw_error *err)
+{
+	struct cw_wire_message message = { .kind = CW_WIRE_GO };
+	struct job *job = handle;
+
+	if (cw_wire_send(job->launcher.socket, &message, NULL) < 0 ||
+	    watch(job, job->launcher.socket) < 0 ||
+	    (job->egress && watch(job, cw_egress_fd(job->egress)) < 0) ||
+	    cw_streams_start(&job->streams) < 0)
+		return cw->fail(err, NULL, "cannot start the sandbox: %m");
+	return job->poll;
+}
+
+static void cancel(const struct cw_host *cw, void *handle, int signo)
+{
+	struct cw_wire_message message = { .kind = CW_WIRE_SIGNAL, .signo = signo };
+	struct job *job = handle;
+
+	(void)cw;
+	if (signo == SIGWINCH && job->has_terminal) {
+		cw_streams_resize(&job->streams);
+		return;
+	}
+	job->was_killed |= signo == SIGKILL;
+	if (!job->has_ended)
+		cw_wire_send(job->launcher.socket, &message, NULL);
+}
+
+static void hear_end(struct job *job)
+{
+	if (cw_wire_receive(job->launcher.socket, &job->last, NULL) <= 0)
+		job->last = (struct cw_wire_message){ CW_WIRE_VERSION, CW_WIRE_FAILED,
+						      .text = "its supervisor was killed" };
+	job->has_ended = true;
+	cw_launcher_dismiss(&job->settings->launchers, &job->launcher,
+			    job->last.kind == CW_WIRE_DONE);
+	cw_streams_drain(&job->streams);
+}
+
+static int step(const struct cw_host *cw, void *handle, struct cw_error *err)
+{
+	struct job *job = handle;
+	struct pollfd launcher = { .fd = job->launcher.socket, .events = POLLIN };
+
+	(void)err;
+	if (job->has_ended)
+		return 0;
+	cw_streams_step(&job->streams);
+	if (job->egress && cw_egress_step(job->egress) == 1 && !job->passed_traffic) {
+		job->passed_traffic = true;
+		cancel(cw, job, SIGKILL);
+	}
+	if (poll(&launcher, 1, 0) > 0)
+		hear_end(job);
+	return !job->has_ended;
+}
+
+static int64_t cpu_ms(const struct cw_host *cw, void *handle)
+{
+	const struct job *job = handle;
+	int64_t used = 0;
+
+	(void)cw;
+	return pread(job->gauge, &used, sizeof(used), 0) < 0 ? -1 : used;
+}
+
+static int finish(const struct cw_host *cw, void *handle, struct cw_error *err)
+{
+	struct job *job = handle;
+
+	if (!job->has_ended) {
+		cancel(cw, job, SIGKILL);
+		hear_end(job);
+	}
+	if (job->last.kind != CW_WIRE_DONE)
+		return cw->fail(err, NULL, "the sandbox failed: %s", job->last.text);
+	return result_fill(job, err);
+}
+
+static void release(const struct cw_host *cw, void *handle)
+{
+	struct job *job = handle;
+	const int fds[] = { job->poll, job->gauge, job->upper };
+
+	(void)cw;
+	cw_launcher_dismiss(&job->settings->launchers, &job->launcher, false);
+	if (job->egress)
+		cw_egress_free(job->egress);
+	if (job->stage)
+		cw_stage_free(job->stage);
+	cw_view_release(&job->view);
+	cw_streams_close(&job->streams);
+	for (size_t i = 0; i < CW_COUNT(fds); i++)
+		if (fds[i] >= 0)
+			close(fds[i]);
+}
+
+const struct cw_executor job_executor = {
+	.prepare = prepare,
+	.start = start,
+	.step = step,
+	.cancel = cancel,
+	.cpu_ms = cpu_ms,
+	.wait = finish,
+	.release = release,
+};

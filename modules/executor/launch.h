@@ -1,0 +1,31 @@
+/* Starting launchers, and reaping them without waiting for their namespaces to be torn down. */
+#ifndef CW_EXECUTOR_LAUNCH_H
+#define CW_EXECUTOR_LAUNCH_H
+
+#include <pthread.h>
+
+#include "wire.h"
+
+struct cw_launcher {
+	int socket; /* -1 if there is no launcher */
+	int pidfd;
+};
+
+/* The launchers of one stack entry. Threads may share it. */
+struct cw_launchers {
+	const char *path;
+	pthread_mutex_t lock;
+	int leaving[16]; /* pidfds of those whose runs are over */
+	size_t leaving_count;
+};
+
+/* Fails with errno set. */
+int cw_launcher_start(struct cw_launchers *launchers, struct cw_launcher *launcher);
+
+/* Ends its run. Unless that `is_done`, waits until nothing of it is left. */
+void cw_launcher_dismiss(struct cw_launchers *launchers, struct cw_launcher *launcher,
+			 bool is_done);
+
+void cw_launchers_close(struct cw_launchers *launchers);
+
+#endif

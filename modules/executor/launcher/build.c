@@ -1,0 +1,122 @@
+/* The order in which the supervisor builds a sandbox. The slow steps run side by side. */
+#include "launcher.h"
+
+#include <sys/prctl.h>
+
+#include "broker.h"
+#include "meter.h"
+
+static void choose_holds(struct sandbox *sandbox)
+{
+	const int abi = sandbox->landlock_abi;
+
+	/* The first Landlock forbids moving a file between folders, so it is a last resort. */
+	if (sandbox->isolated ? abi >= ABI_REFER : abi > 0)
+		sandbox->holds |= CW_HOLD_LANDLOCK;
+	if ((!sandbox->isolated || abi < ABI_UNIX_SOCKETS) && broker_can_work(sandbox))
+		sandbox->holds |= CW_HOLD_BROKER;
+	/* The kernel exempts root, and outside a user namespace counts all of a user's processes.
+	 */
+	if (sandbox->isolated && !sandbox->by_root)
+		sandbox->holds |= CW_HOLD_PROCESSES_RLIMIT;
+}
+
+static void say_hello(struct sandbox *sandbox)
+{
+	struct cw_wire_message message = {
+		.kind = CW_WIRE_HELLO,
+		.hello = { sandbox->isolated, sandbox->landlock_abi, sandbox->proxy_port },
+	};
+	struct cw_wire_fds fds = { { sandbox->listener }, 1 };
+	int pair[2];
+
+	if (sandbox->isolated) {
+		must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair),
+		     "make a socket pair");
+		sandbox->inside = pair[0];
+		fds.items[fds.count++] = pair[1];
+		must(fcntl(sandbox->inside, F_SETFL, O_NONBLOCK), "set up a socket");
+	} else {
+		snprintf(message.text, sizeof(message.text), "%s\n%s", sandbox->scratch_path,
+			 sandbox->cause);
+	}
+	must(cw_wire_send(CW_WIRE_SOCKET, &message, &fds), "greet the module");
+	if (sandbox->isolated)
+		cw_wire_close(&fds);
+}
+
+/* All that does not depend on the call. */
+static void build_ahead(struct sandbox *sandbox, struct program *program)
+{
+	if (sandbox->isolated) {
+		/* If the host lets us make namespaces but not use them, the keeper tries without.
+		 */
+		report_socket = sandbox->keeper;
+		namespaces_enter(sandbox);
+	} else {
+		must(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+	}
+	choose_holds(sandbox);
+	cgroups_receive(&sandbox->cgroups, sandbox->keeper);
+	program_fork(sandbox, program);
+	umask(0);
+	cw_system_list(&sandbox->system);
+	if (sandbox->isolated)
+		root_add_system(sandbox);
+	program_await_network(sandbox, program);
+	report_socket = CW_WIRE_SOCKET;
+	say_hello(sandbox);
+	if (sandbox->isolated)
+		root_add_kernel(sandbox);
+	sandbox->own_io = openat(sandbox->proc, "self/io", O_RDONLY | O_CLOEXEC);
+}
+
+/* Returns the overlay's upper folder, or -1. */
+static int follow_plan(struct sandbox *sandbox, struct program *program)
+{
+	struct cw_wire_message message;
+	int upper;
+
+	if (must(cw_wire_receive(CW_WIRE_SOCKET, &message, &sandbox->plan.fds), "read the plan") ==
+	    0)
+		_exit(EXIT_SUCCESS);
+	plan_read(&sandbox->plan, &message);
+	errno = 0;
+	if (!sandbox->isolated && (sandbox->plan.overlay || !(sandbox->holds & CW_HOLD_LANDLOCK)))
+		fail("the plan needs namespaces");
+	upper = sandbox->isolated ? root_finish(sandbox) : -1;
+	program_send_plan(sandbox, program, &message);
+	if (sandbox->isolated)
+		root_drop_host();
+	else
+		drop_capabilities();
+	must(fchdir(sandbox->proc), "enter /proc");
+	sandbox->holds |= cgroups_limit(&sandbox->cgroups, sandbox->plan.limits);
+	program_await_ready(program);
+	return upper;
+}
+
+void build(struct sandbox *sandbox, struct program *program)
+{
+	struct cw_wire_message message = { .kind = CW_WIRE_READY };
+	struct cw_wire_fds fds = { .count = 0 };
+	int upper;
+
+	build_ahead(sandbox, program);
+	upper = follow_plan(sandbox, program);
+	if (program->notices < 0)
+		sandbox->holds &= ~CW_HOLD_BROKER;
+	if (program->notices >= 0 || sandbox->landlock_abi >= ABI_UNIX_SOCKETS)
+		sandbox->holds |= CW_HOLD_UNIX_SOCKETS;
+	if (!disk_is_direct(sandbox))
+		sandbox->holds |= CW_HOLD_DISK_TMPFS;
+
+	if (upper >= 0)
+		fds.items[fds.count++] = upper;
+	if (program->terminal >= 0)
+		fds.items[fds.count++] = program->terminal;
+	message.holds = sandbox->holds;
+	must(cw_wire_send(CW_WIRE_SOCKET, &message, &fds), "report to the module");
+	if (upper >= 0)
+		close(upper);
+}

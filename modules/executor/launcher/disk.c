@@ -1,0 +1,206 @@
+/*
+ * The space that a run has taken. In the private tmpfs the kernel counts it. In the host's folders
+ * nothing does, but it cannot be more than the tree has written: so the folders are walked when
+ * that could have passed the limit, and now and then for what takes space with no write.
+ */
+#include "meter.h"
+
+#include <dirent.h>
+#include <linux/openat2.h>
+#include <sys/statvfs.h>
+#include <sys/sysmacros.h>
+
+#define DEPTH_MAX 256
+#define ENTRY_BYTES 256 /* what a new file takes even if it is empty */
+#define WALK_INTERVAL_MS 1000
+#define WALK_COST_RATIO 100 /* unprompted walks take a hundredth of the time at most */
+
+struct walk {
+	struct timespec since;
+	int64_t deadline_ms;
+	dev_t overlay;
+	int64_t made;    /* by files that are new */
+	int64_t changed; /* the whole size of older files that have changed */
+	bool is_partial;
+};
+
+static bool is_direct(const struct plan *plan, const struct grant *grant)
+{
+	return grant->access == CW_ACCESS_WRITE &&
+	       !(plan->overlay && is_within(grant->path, plan->overlay));
+}
+
+bool disk_is_direct(const struct sandbox *sandbox)
+{
+	for (size_t i = 0; i < sandbox->plan.view_count; i++)
+		if (is_direct(&sandbox->plan, &sandbox->plan.view[i]))
+			return true;
+	return !sandbox->isolated;
+}
+
+void disk_start(struct disk_meter *disk, const struct sandbox *sandbox)
+{
+	disk->is_direct = disk_is_direct(sandbox);
+	disk->next_walk_ms = now_ms() + WALK_INTERVAL_MS;
+	clock_gettime(CLOCK_REALTIME_COARSE, &disk->since);
+}
+
+int64_t disk_private(const struct sandbox *sandbox)
+{
+	struct statvfs space;
+
+	if (!sandbox->isolated || fstatvfs(sandbox->scratch, &space) < 0)
+		return 0;
+	return (int64_t)((space.f_blocks - space.f_bfree) * space.f_frsize);
+}
+
+static bool is_since(const struct statx_timestamp *time, const struct timespec *since)
+{
+	return time->tv_sec > since->tv_sec ||
+	       (time->tv_sec == since->tv_sec && time->tv_nsec >= since->tv_nsec);
+}
+
+static void count_file(struct walk *walk, const struct statx *file)
+{
+	int64_t bytes = (int64_t)file->stx_blocks * 512;
+
+	if (!S_ISDIR(file->stx_mode) && file->stx_nlink > 1)
+		bytes /= file->stx_nlink;
+	if ((file->stx_mask & STATX_BTIME) && is_since(&file->stx_btime, &walk->since))
+		walk->made += larger(bytes, ENTRY_BYTES);
+	else if (is_since(&file->stx_ctime, &walk->since))
+		walk->changed += bytes;
+}
+
+/* `name` is "" for `parent` itself. */
+static void walk_from(struct walk *walk, int parent, const char *name, int depth)
+{
+	const int flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT;
+	const struct dirent *entry;
+	struct statx file;
+	DIR *folder;
+
+	if (statx(parent, name, flags, STATX_BASIC_STATS | STATX_BTIME, &file) < 0) {
+		walk->is_partial |= errno != ENOENT;
+		return;
+	}
+	/* The overlay is counted with the private tmpfs. */
+	if (makedev(file.stx_dev_major, file.stx_dev_minor) == walk->overlay)
+		return;
+	count_file(walk, &file);
+	if (!S_ISDIR(file.stx_mode))
+		return;
+	if (depth == DEPTH_MAX || now_ms() > walk->deadline_ms) {
+		walk->is_partial = true;
+		return;
+	}
+	folder = fdopendir(openat(parent, name[0] ? name : ".",
+				  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+	if (!folder) {
+		/* A folder of another user's cannot hold anything of ours that we cannot see. */
+		walk->is_partial |=
+			file.stx_uid == geteuid() && faccessat(parent, name, F_OK, 0) == 0;
+		return;
+	}
+	while ((entry = readdir(folder)))
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			walk_from(walk, dirfd(folder), entry->d_name, depth + 1);
+	closedir(folder);
+}
+
+static void walk_path(struct walk *walk, const char *path)
+{
+	int fd = open_resolved(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
+
+	/* A granted folder that has been moved is out of sight. */
+	if (fd < 0) {
+		walk->is_partial = true;
+		return;
+	}
+	walk_from(walk, fd, "", 0);
+	close(fd);
+}
+
+static dev_t private_device, memory_device;
+
+static bool is_deleted(const struct stat *file)
+{
+	return S_ISREG(file->st_mode) && file->st_nlink == 0 && file->st_dev != private_device &&
+	       file->st_dev != memory_device;
+}
+
+static dev_t device_of(int folder, const char *path)
+{
+	struct stat status;
+
+	return fstatat(folder, path, &status, AT_EMPTY_PATH) == 0 ? status.st_dev : 0;
+}
+
+static void walk_all(struct walk *walk, const struct sandbox *sandbox, const struct tree *tree)
+{
+	static struct file_set deleted;
+	const struct plan *plan = &sandbox->plan;
+	const char **walked = allocate(NULL, plan->view_count + 1, sizeof(*walked));
+	size_t count = 0;
+
+	walk->overlay = plan->overlay ? device_of(AT_FDCWD, plan->overlay) : 0;
+	for (size_t i = 0; i < plan->view_count; i++) {
+		bool is_new = is_direct(plan, &plan->view[i]);
+
+		for (size_t j = count; is_new && j > 0; j--)
+			is_new = !is_within(plan->view[i].path, walked[j - 1]);
+		if (is_new)
+			walk_path(walk, walked[count++] = plan->view[i].path);
+	}
+	free(walked);
+	if (!sandbox->isolated)
+		walk_path(walk, sandbox->scratch_path);
+	private_device = sandbox->isolated ? device_of(sandbox->scratch, "") : 0;
+	memory_device = device_of(plan->fds.items[CW_PLAN_GAUGE], "");
+	walk->made += tree_open_files(tree, is_deleted, &deleted);
+}
+
+/* wchar has pipes in it too, but write_bytes leaves out some file systems. */
+static int64_t written_in(const char *io)
+{
+	return larger(larger(number_after(io, "wchar:"), number_after(io, "write_bytes:")), 0);
+}
+
+/* A process's figures include those of the children that it has waited for, and so do ours. */
+static int64_t written_by(const struct sandbox *sandbox, const struct tree *tree)
+{
+	char io[512] = "";
+	int64_t bytes = pread(sandbox->own_io, io, sizeof(io) - 1, 0) > 0 ? written_in(io) : 0;
+
+	for (size_t i = 0; i < tree->count; i++) {
+		tree_text(tree, tree->items[i].pid, "io", io, sizeof(io));
+		bytes += written_in(io);
+	}
+	return bytes;
+}
+
+int64_t disk_used(struct disk_meter *disk, const struct sandbox *sandbox, const struct tree *tree,
+		  int64_t deadline_ms)
+{
+	const int64_t limit = sandbox->plan.limits[CW_LIMIT_DISK], private = disk_private(sandbox);
+	struct walk walk = { .since = disk->since, .deadline_ms = deadline_ms };
+	int64_t written, room, began = now_ms();
+
+	if (!disk->is_direct)
+		return private;
+	written = written_by(sandbox, tree);
+	room = larger(limit - private - disk->found, limit / 16);
+	if (written - disk->written_then <= room && began < disk->next_walk_ms)
+		return private + disk->found;
+
+	walk_all(&walk, sandbox, tree);
+	if (now_ms() > deadline_ms)
+		return private + disk->found;
+	/* How much an older file has grown is not known, only that it had to be written. */
+	disk->found = larger(
+		walk.made, walk.is_partial ? written : smaller(walk.made + walk.changed, written));
+	disk->written_then = written;
+	disk->next_walk_ms =
+		now_ms() + larger((now_ms() - began) * WALK_COST_RATIO, WALK_INTERVAL_MS);
+	return private + disk->found;
+}

@@ -1,0 +1,200 @@
+/*
+ * The launcher is three processes, each the child of the one before:
+ *
+ *	the keeper      stays on the host, and clears up whatever way the supervisor ends
+ *	the supervisor  builds the sandbox and holds the limits; with namespaces it is process 1
+ *	the program     makes the network meanwhile, confines itself, and executes the task
+ *
+ * A sandbox with namespaces is "isolated". One without has only Landlock, seccomp and the broker.
+ */
+#ifndef CW_LAUNCHER_H
+#define CW_LAUNCHER_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "../system.h"
+#include "../wire.h"
+
+struct grant {
+	const char *path;
+	enum cw_access access;
+};
+
+struct plan {
+	enum cw_task task;
+	unsigned flags;
+	int64_t limits[CW_WIRE_LIMITS];
+	struct winsize window;
+	char **argv, **envp, **pins; /* each ends with NULL */
+	const char *folder, *home, *overlay;
+	struct grant *view;
+	size_t view_count;
+	struct cw_wire_fds fds;
+};
+
+enum controller {
+	CONTROLLER_MEMORY,
+	CONTROLLER_PIDS,
+	CONTROLLER_CPU,
+	CONTROLLERS,
+};
+
+struct cgroups {
+	char name[48];
+	int folders[CONTROLLERS]; /* -1 for a controller that cannot be had */
+	bool unified;             /* cgroup v2: they are all the same folder */
+};
+
+struct sandbox {
+	bool isolated;
+	bool by_root;
+	unsigned holds; /* enum cw_hold */
+	int landlock_abi;
+	uid_t uid; /* on the host */
+	gid_t gid;
+
+	int proc;     /* the host's /proc */
+	int own_io;   /* the supervisor's `io` there, or -1 */
+	int embedder; /* a pidfd */
+	int keeper;   /* a socket between keeper and supervisor */
+	int listener; /* the proxy's */
+	int proxy_port;
+	int inside; /* see egress.h */
+	int root;   /* isolated: the new root folder */
+	int scratch;
+	char scratch_path[256]; /* not isolated: the private folder */
+	char terminal_path[32];
+	char cause[512]; /* why it is not isolated */
+
+	struct cw_system system;
+	struct cgroups cgroups;
+	struct plan plan;
+};
+
+/* support.c */
+
+/* Where `fail` sends its message. */
+extern int report_socket;
+
+/* Reports a cause, followed by the text of errno unless that is 0, and exits. */
+_Noreturn void fail(const char *format, ...) CW_PRINTF(1, 2);
+/* Fails with "cannot WHAT" if `result` is negative, and otherwise returns it. */
+int must(long result, const char *what);
+void *allocate(void *old, size_t count, size_t size);
+int64_t now_ms(void);
+bool is_within(const char *path, const char *folder);
+int open_resolved(int folder, const char *path, uint64_t flags, uint64_t resolve);
+/* Reads the start of a small file as a string; "" and -1 if it cannot. */
+ssize_t read_text(int folder, const char *path, char *text, size_t size);
+int write_text(int folder, const char *path, const char *format, ...) CW_PRINTF(3, 4);
+/* The number after `label` at the start of a line, or -1. */
+int64_t number_after(const char *text, const char *label);
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
+/* plan.c */
+
+/* Splits a body into `plan`, which then points into it. Returns -1 if it is malformed. */
+int plan_parse(struct plan *plan, char *body, size_t len);
+/* Fills in `plan` from a PLAN message, whose descriptors are in plan->fds. */
+void plan_read(struct plan *plan, const struct cw_wire_message *message);
+
+/* namespaces.c */
+
+/* As fork(), into new namespaces. */
+pid_t namespaces_fork(void);
+void namespaces_enter(struct sandbox *sandbox);
+void network_make(void);
+void network_join(int socket); /* the one that the socket was made in */
+uid_t inner_id(uid_t host_id);
+
+/* root.c and view.c */
+
+void root_begin(struct sandbox *sandbox);
+void root_add_system(struct sandbox *sandbox);
+void root_add_kernel(struct sandbox *sandbox); /* /dev and /proc */
+/* Adds the plan's files and moves in. Returns the overlay's upper folder, or -1. */
+int root_finish(struct sandbox *sandbox);
+void root_drop_host(void);
+
+/* cgroup.c */
+
+void cgroups_make(struct cgroups *cgroups, int proc, const char *delegated);
+void cgroups_send(const struct cgroups *cgroups, int socket);
+void cgroups_receive(struct cgroups *cgroups, int socket);
+/* Returns a set of enum cw_hold. */
+unsigned cgroups_limit(const struct cgroups *cgroups, const int64_t *limits);
+/* As fork(), with the child in the cgroups. */
+pid_t cgroups_fork(const struct cgroups *cgroups);
+/* These two return -1 if no cgroup can tell. */
+int64_t cgroups_cpu_ms(const struct cgroups *cgroups);
+int64_t cgroups_peak_memory(const struct cgroups *cgroups);
+bool cgroups_ran_out(const struct cgroups *cgroups, enum controller controller);
+void cgroups_remove(const struct cgroups *cgroups);
+
+/* landlock.c */
+
+enum landlock_abi {
+	ABI_REFER = 2,
+	ABI_TRUNCATE = 3,
+	ABI_TCP = 4,
+	ABI_IOCTL = 5,
+	ABI_SCOPES = 6,
+	ABI_UNIX_SOCKETS = 9,
+};
+
+int landlock_probe(void); /* the ABI, or 0 */
+int landlock_ruleset(const struct sandbox *sandbox);
+
+/* filter.c */
+
+/* Returns the descriptor that the broker must serve, or -1 if it has no part. */
+int filter_load(const struct sandbox *sandbox);
+
+/* program.c */
+
+struct program {
+	pid_t pid;
+	int channel;
+	int notices;  /* for the broker, or -1 */
+	int terminal; /* the master side, or -1 */
+};
+
+void drop_capabilities(void);
+/* The supervisor's side, in this order. Between them the program works on by itself. */
+void program_fork(struct sandbox *sandbox, struct program *program);
+void program_await_network(struct sandbox *sandbox, const struct program *program);
+void program_send_plan(struct sandbox *sandbox, struct program *program,
+		       struct cw_wire_message *plan);
+void program_await_ready(struct program *program);
+void program_release(const struct program *program);
+
+/* build.c: returns once the module has been told that the sandbox is ready. */
+
+void build(struct sandbox *sandbox, struct program *program);
+
+/* supervise.c */
+
+_Noreturn void supervise(struct sandbox *sandbox);
+
+/* scratch.c: the private folder of a sandbox that is not isolated */
+
+void scratch_make(struct sandbox *sandbox, const char *parent);
+void scratch_remove(const struct sandbox *sandbox);
+
+#endif

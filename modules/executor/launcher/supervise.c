@@ -1,0 +1,170 @@
+/* The supervisor: watches the run until nothing of it is left. */
+#include "launcher.h"
+
+#include <netinet/in.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "broker.h"
+#include "meter.h"
+
+#define RETRY_MS 1
+
+enum source {
+	FROM_MODULE,
+	FROM_EMBEDDER,
+	FROM_KEEPER,
+	FROM_CHILDREN,
+	FROM_PROXY,
+	FROM_PROGRAM
+};
+
+struct run {
+	struct sandbox *sandbox;
+	struct program program;
+	struct broker broker;
+	struct meter meter;
+	struct pollfd sources[FROM_PROGRAM + 1];
+	bool has_started, has_ended;
+	int status, limit;
+};
+
+static void hear_module(struct run *run)
+{
+	struct cw_wire_message message;
+
+	if (cw_wire_receive(CW_WIRE_SOCKET, &message, NULL) <= 0) {
+		run->has_ended = true;
+	} else if (message.kind == CW_WIRE_GO && !run->has_started) {
+		run->has_started = true;
+		meter_start(&run->meter, run->sandbox);
+		program_release(&run->program);
+	} else if (message.kind == CW_WIRE_SIGNAL && message.signo != SIGKILL) {
+		kill(-run->program.pid, message.signo);
+	} else {
+		run->has_ended = true;
+	}
+}
+
+static void reap(struct run *run)
+{
+	struct signalfd_siginfo signal;
+	int status;
+	pid_t pid;
+
+	if (read(run->sources[FROM_CHILDREN].fd, &signal, sizeof(signal)) < 0)
+		return;
+	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+		if (pid != run->program.pid)
+			continue;
+		run->status = status;
+		run->has_ended = true;
+		if (run->has_started)
+			run->limit = meter_blame(&run->meter, status);
+		return;
+	}
+}
+
+/* A byte with no descriptor tells the proxy that the socket could not be made. */
+static void make_socket_inside(struct run *run)
+{
+	struct cw_wire_fds fds;
+	char version;
+
+	if (read(run->sandbox->inside, &version, 1) != 1) {
+		run->sources[FROM_PROXY].fd = -1;
+		return;
+	}
+	fds.items[0] = socket(version == 6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	fds.count = fds.items[0] >= 0;
+	cw_wire_pass(run->sandbox->inside, &version, 1, &fds);
+	cw_wire_close(&fds);
+}
+
+static void watch_once(struct run *run)
+{
+	struct pollfd *sources = run->sources;
+	int wait_ms = run->has_started ? (int)larger(run->meter.next_ms - now_ms(), 0) : -1;
+
+	if (run->broker.waiting_count > 0)
+		wait_ms = (int)smaller(wait_ms, RETRY_MS);
+	if (poll(sources, CW_COUNT(run->sources), wait_ms) < 0)
+		return;
+	if (sources[FROM_EMBEDDER].revents || sources[FROM_KEEPER].revents)
+		run->has_ended = true;
+	if (sources[FROM_CHILDREN].revents)
+		reap(run);
+	if (sources[FROM_MODULE].revents && !run->has_ended)
+		hear_module(run);
+	if (sources[FROM_PROXY].revents)
+		make_socket_inside(run);
+	if (sources[FROM_PROGRAM].revents & POLLIN)
+		broker_serve(&run->broker);
+	else if (sources[FROM_PROGRAM].revents)
+		sources[FROM_PROGRAM].fd = -1;
+	broker_retry(&run->broker);
+	if (run->has_started && !run->has_ended && now_ms() >= run->meter.next_ms) {
+		run->limit = meter_sample(&run->meter);
+		run->has_ended = run->limit != CW_WIRE_NO_LIMIT;
+	}
+}
+
+static void watch(struct run *run, int children)
+{
+	const struct sandbox *sandbox = run->sandbox;
+	const int fds[] = {
+		[FROM_MODULE] = CW_WIRE_SOCKET,  [FROM_EMBEDDER] = sandbox->embedder,
+		[FROM_KEEPER] = sandbox->keeper, [FROM_CHILDREN] = children,
+		[FROM_PROXY] = sandbox->inside,  [FROM_PROGRAM] = run->program.notices,
+	};
+
+	for (size_t i = 0; i < CW_COUNT(fds); i++)
+		run->sources[i] = (struct pollfd){ .fd = fds[i], .events = POLLIN };
+	run->broker.sandbox = sandbox;
+	run->broker.notices = run->program.notices;
+	run->broker.tree.proc = sandbox->proc;
+	while (!run->has_ended)
+		watch_once(run);
+}
+
+static void report(struct run *run, int64_t ended_ms)
+{
+	struct cw_wire_message message = { .kind = CW_WIRE_DONE };
+	int late = meter_finish(&run->meter);
+
+	message.done.status = run->status;
+	message.done.limit = run->limit != CW_WIRE_NO_LIMIT ? run->limit : late;
+	message.done.cpu_ms = run->meter.cpu_ms;
+	message.done.wall_ms = ended_ms - run->meter.started_ms;
+	message.done.memory_bytes = run->meter.memory_bytes;
+	cw_wire_send(CW_WIRE_SOCKET, &message, NULL);
+}
+
+void supervise(struct sandbox *sandbox)
+{
+	static struct run run = { .status = W_EXITCODE(0, SIGKILL), .limit = CW_WIRE_NO_LIMIT };
+	sigset_t child_ended;
+	int64_t ended_ms;
+	int children;
+
+	sigemptyset(&child_ended);
+	sigaddset(&child_ended, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child_ended, NULL);
+	children = must(signalfd(-1, &child_ended, SFD_NONBLOCK | SFD_CLOEXEC), "watch children");
+	run.sandbox = sandbox;
+	build(sandbox, &run.program);
+	watch(&run, children);
+	ended_ms = now_ms();
+	tree_end(sandbox->proc);
+	if (run.has_started)
+		report(&run, ended_ms);
+	/* Clearing up is the keeper's work, unless it was killed. */
+	if (run.sources[FROM_KEEPER].revents) {
+		cgroups_remove(&sandbox->cgroups);
+		if (!sandbox->isolated)
+			scratch_remove(sandbox);
+	}
+	_exit(EXIT_SUCCESS);
+}

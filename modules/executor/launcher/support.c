@@ -1,0 +1,98 @@
+#include "launcher.h"
+
+#include <linux/openat2.h>
+#include <stdarg.h>
+#include <time.h>
+
+int report_socket = CW_WIRE_SOCKET;
+
+void fail(const char *format, ...)
+{
+	struct cw_wire_message message = { .kind = CW_WIRE_FAILED };
+	int cause = errno;
+	va_list args;
+	size_t len;
+
+	va_start(args, format);
+	vsnprintf(message.text, sizeof(message.text) - 128, format, args);
+	va_end(args);
+	len = strlen(message.text);
+	if (cause != 0)
+		snprintf(message.text + len, sizeof(message.text) - len, ": %s", strerror(cause));
+	cw_wire_send(report_socket, &message, NULL);
+	_exit(EXIT_FAILURE);
+}
+
+int must(long result, const char *what)
+{
+	if (result < 0)
+		fail("cannot %s", what);
+	return (int)result;
+}
+
+void *allocate(void *old, size_t count, size_t size)
+{
+	void *memory = reallocarray(old, count, size);
+
+	if (!memory)
+		fail("the launcher is out of memory");
+	return memory;
+}
+
+int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+bool is_within(const char *path, const char *folder)
+{
+	size_t len = strlen(folder);
+
+	return strncmp(path, folder, len) == 0 && (len == 1 || !path[len] || path[len] == '/');
+}
+
+int open_resolved(int folder, const char *path, uint64_t flags, uint64_t resolve)
+{
+	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = resolve };
+
+	return (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
+}
+
+ssize_t read_text(int folder, const char *path, char *text, size_t size)
+{
+	int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+	ssize_t len = -1;
+
+	if (fd >= 0) {
+		len = read(fd, text, size - 1);
+		close(fd);
+	}
+	text[len < 0 ? 0 : len] = '\0';
+	return len;
+}
+
+int write_text(int folder, const char *path, const char *format, ...)
+{
+	int fd = openat(folder, path, O_WRONLY | O_CLOEXEC);
+	va_list args;
+	int len;
+
+	if (fd < 0)
+		return -1;
+	va_start(args, format);
+	len = vdprintf(fd, format, args);
+	va_end(args);
+	close(fd);
+	return len < 0 ? -1 : 0;
+}
+
+int64_t number_after(const char *text, const char *label)
+{
+	for (const char *at = text; (at = strstr(at, label)); at++)
+		if (at == text || at[-1] == '\n')
+			return strtoll(at + strlen(label), NULL, 0);
+	return -1;
+}

@@ -1,0 +1,42 @@
+/* Our descendants, as the host's /proc shows them. Orphans come to us, so none can leave. */
+#ifndef CW_LAUNCHER_TREE_H
+#define CW_LAUNCHER_TREE_H
+
+#include "launcher.h"
+
+struct process {
+	pid_t pid;
+	pid_t thread; /* one that is alive: /proc has nothing on a leader that has exited */
+	pid_t group;
+	int64_t threads;
+	int64_t cpu_ms; /* with that of the children it has waited for */
+};
+
+struct tree {
+	int proc;
+	struct process *items; /* parents first */
+	size_t count, room;
+};
+
+/* Files, each once, however many descriptors lead to it. */
+struct file_set {
+	struct file_size {
+		dev_t device;
+		ino_t inode;
+		int64_t bytes;
+	} * items;
+	size_t count, room;
+};
+
+void tree_read(struct tree *tree);
+ssize_t tree_text(const struct tree *tree, pid_t pid, const char *name, char *text, size_t size);
+
+/* Fills `files` with the open files that `wanted` picks, and returns the bytes that they take. */
+int64_t tree_open_files(const struct tree *tree, bool (*wanted)(const struct stat *file),
+			struct file_set *files);
+bool file_set_has(const struct file_set *files, dev_t device, ino_t inode);
+
+/* Kills every descendant, and waits until none is left. */
+void tree_end(int proc);
+
+#endif

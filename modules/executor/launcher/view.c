@@ -1,0 +1,155 @@
+/* The part of the sandbox's root that the plan decides. */
+#include "mounts.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <sys/sendfile.h>
+
+#define SCRATCH YARD "/scratch"
+
+static CW_PRINTF(3, 4) void add_file(const struct sandbox *sandbox, const char *path,
+				     const char *format, ...)
+{
+	int fd = openat(sandbox->root, path + 1, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	va_list args;
+
+	va_start(args, format);
+	if (fd < 0 || vdprintf(fd, format, args) < 0)
+		fail("cannot write %s", path);
+	va_end(args);
+	close(fd);
+}
+
+static void add_identity(const struct sandbox *sandbox)
+{
+	const char *home = sandbox->plan.home;
+	uid_t uid = inner_id(sandbox->uid), gid = inner_id(sandbox->gid);
+
+	add_file(sandbox, "/etc/passwd",
+		 CW_SYSTEM_USER ":x:%u:%u::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", uid,
+		 gid, home && !strpbrk(home, ":\n") ? home : "/tmp");
+	add_file(sandbox, "/etc/group", CW_SYSTEM_USER ":x:%u:\nnogroup:x:65534:\n", gid);
+	add_file(sandbox, "/etc/hosts", "127.0.0.1 localhost " CW_SYSTEM_USER "\n::1 localhost\n");
+	add_file(sandbox, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+}
+
+static void add_private(const struct sandbox *sandbox, const char *source, const char *path)
+{
+	must(mkdir(source, 0700), "make a private folder");
+	must(mount_from(sandbox, source, path, MOUNT_WRITABLE), "mount a private folder");
+}
+
+/* One tmpfs holds all that is private. Its spare page lets the supervisor see `disk` passed. */
+static void add_scratch(struct sandbox *sandbox)
+{
+	const struct plan *plan = &sandbox->plan;
+	int64_t disk = plan->limits[CW_LIMIT_DISK];
+	char options[128];
+
+	snprintf(options, sizeof(options), "mode=0700,size=%" PRId64 ",nr_inodes=%" PRId64,
+		 disk + getpagesize(), disk / 1024 + 1024 + (int64_t)plan->view_count);
+	must(mkdir(SCRATCH, 0700), "make the scratch folder");
+	must(mount("tmpfs", SCRATCH, "tmpfs", MS_NOSUID | MS_NODEV, options), "mount a tmpfs");
+	sandbox->scratch = must(open(SCRATCH, O_PATH | O_CLOEXEC), "open the scratch folder");
+	add_private(sandbox, SCRATCH "/tmp", "/tmp");
+	add_private(sandbox, SCRATCH "/shm", "/dev/shm");
+	if (plan->home && is_within(plan->home, "/tmp"))
+		close(must(place_make(sandbox, plan->home, true), "make the home folder"));
+	else if (plan->home)
+		add_private(sandbox, SCRATCH "/home", plan->home);
+}
+
+/* Covers the workspace where it stands, so that every mount taken from it is of the overlay. */
+static int add_overlay(const char *workspace)
+{
+	struct stat status;
+
+	/* As ".", its name needs no escaping. */
+	if (chdir(workspace) < 0 || stat(".", &status) < 0 || mkdir(SCRATCH "/work", 0700) < 0 ||
+	    mkdir(SCRATCH "/upper", status.st_mode & 01777) < 0 ||
+	    mount("overlay", workspace, "overlay", MS_NOSUID | MS_NODEV,
+		  "lowerdir=.,upperdir=" SCRATCH "/upper,workdir=" SCRATCH "/work,userxattr") < 0)
+		fail("cannot put an overlay on %s (use `workspace: direct`, or a workspace with "
+		     "nothing mounted inside it)",
+		     workspace);
+	return must(open(SCRATCH "/upper", O_RDONLY | O_CLOEXEC), "open the overlay");
+}
+
+/* A folder gets a cover of its own, since a later mount may need a place in it. */
+static void hide(const struct sandbox *sandbox, const char *path, size_t index)
+{
+	int place = place_find(sandbox, path);
+	char cover[64] = YARD "/file";
+	struct stat status;
+
+	if (place < 0 && errno == ENOENT)
+		return;
+	if (place < 0 || fstat(place, &status) < 0)
+		fail("cannot hide %s", path);
+	if (S_ISDIR(status.st_mode)) {
+		snprintf(cover, sizeof(cover), YARD "/folder-%zu", index);
+		must(mkdir(cover, 0111), "make the cover for a hidden folder");
+	}
+	place_cover(place, open(cover, O_PATH | O_CLOEXEC), MOUNT_WRITABLE, path);
+}
+
+static void add_grant(const struct sandbox *sandbox, const struct grant *grant, size_t index)
+{
+	uint64_t attributes = grant->access == CW_ACCESS_WRITE ? MOUNT_WRITABLE : MOUNT_READABLE;
+
+	if (is_within(grant->path, YARD))
+		return;
+	if (grant->access == CW_ACCESS_NONE)
+		hide(sandbox, grant->path, index);
+	else if (mount_from(sandbox, grant->path, grant->path, attributes) < 0 && errno != ENOENT)
+		fail("cannot open %s", grant->path);
+}
+
+/* A memfd cannot be mounted, so its bytes are copied. */
+static void add_pin(const struct sandbox *sandbox, size_t index)
+{
+	const char *path = sandbox->plan.pins[index];
+	int pin = sandbox->plan.fds.items[CW_PLAN_PINS + index], copy;
+	char name[64];
+	off_t offset = 0;
+
+	snprintf(name, sizeof(name), YARD "/pin-%zu", index);
+	copy = must(open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0555),
+		    "copy a signed file");
+	while (must(sendfile(copy, pin, &offset, 1 << 30), "copy a signed file") > 0)
+		continue;
+	close(copy);
+	must(mount_from(sandbox, name, path, MOUNT_READABLE), "mount a signed file");
+}
+
+static void move_in(const struct sandbox *sandbox)
+{
+	/* This is the file system's own flag, so it holds for the root and for every cover. */
+	must(mount(NULL, YARD, NULL, MS_REMOUNT | MS_RDONLY | MS_NOSUID | MS_NODEV, NULL),
+	     "make the root read-only");
+	must(fchdir(sandbox->root), "enter the root");
+	must(syscall(SYS_pivot_root, ".", "."), "change the root");
+}
+
+/* They lie on top of the new root, where only ".." leads to them, until this. */
+void root_drop_host(void)
+{
+	must(umount2(".", MNT_DETACH), "drop the host's mounts");
+}
+
+int root_finish(struct sandbox *sandbox)
+{
+	const struct plan *plan = &sandbox->plan;
+	int upper = -1;
+
+	add_identity(sandbox);
+	add_scratch(sandbox);
+	if (plan->overlay)
+		upper = add_overlay(plan->overlay);
+	for (size_t i = 0; i < plan->view_count; i++)
+		add_grant(sandbox, &plan->view[i], i);
+	for (size_t i = 0; plan->pins[i]; i++)
+		add_pin(sandbox, i);
+	move_in(sandbox);
+	return upper;
+}

@@ -1,0 +1,146 @@
+/* Builds a call's sandbox, short of running anything in it. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "executor.h"
+#include "system.h"
+
+int job_refuse(const struct job *job, const char *code, const char *format, ...)
+{
+	char message[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	job->cw->ballot_reason(job->ballot, code, job->settings->entry, "%s", message);
+	return -1;
+}
+
+static int expect(struct job *job, enum cw_wire_kind kind, struct cw_wire_message *message,
+		  struct cw_wire_fds *fds)
+{
+	int heard = cw_wire_receive(job->launcher.socket, message, fds);
+
+	if (heard < 0)
+		return job_refuse(job, "sandbox-failed", "cannot hear from %s: %m%s",
+				  job->settings->launchers.path,
+				  errno == EPROTO ? "; is it of another version of Callward?" : "");
+	if (heard == 0)
+		return job_refuse(job, "sandbox-failed",
+				  "the launcher died while it built the sandbox");
+	if (message->kind == kind)
+		return 0;
+	cw_wire_close(fds);
+	return job_refuse(job, "sandbox-failed", "the sandbox could not be built: %s",
+			  message->text);
+}
+
+static int plan_files(struct job *job)
+{
+	const struct cw_host *cw = job->cw;
+	const enum workspace_mode mode = job->settings->mode;
+	struct cw_system system;
+	struct cw_error err;
+
+	job->pins = cw->value_get(cw->run_grant(job->run), "pinned");
+	if (cw->value_count(job->pins) > CW_WIRE_PINS_MAX)
+		return job_refuse(job, "cannot-pin", "a call may run at most %d signed files",
+				  CW_WIRE_PINS_MAX);
+	job->is_overlaid = mode != WORKSPACE_DIRECT || (job->flags & CW_RUN_DRY);
+	if (mode == WORKSPACE_STAGED || (job->flags & CW_RUN_DRY)) {
+		job->stage = cw_stage_new(cw, job->run, job->settings->state, &err);
+		if (!job->stage)
+			return job_refuse(job, "cannot-stage", "%s", err.message);
+	}
+	cw_system_list(&system);
+	if (cw_view_plan(cw, job->run, system.paths, job->is_overlaid, &job->view, &err) < 0)
+		return job_refuse(job, "cannot-hold-paths", "%s", err.message);
+	return 0;
+}
+
+static int open_streams(struct job *job)
+{
+	const struct cw_host *cw = job->cw;
+
+	job->has_terminal = (job->flags & CW_RUN_TERMINAL) && !job->has_input &&
+			    isatty(cw->run_input(job->run));
+	job->gauge = memfd_create("callward-gauge", MFD_CLOEXEC);
+	if (job->gauge < 0 ||
+	    cw_streams_open(&job->streams, job->has_input ? &job->input : NULL) < 0)
+		return job_refuse(job, "sandbox-failed", "cannot make the program's streams: %m");
+	return 0;
+}
+
+/* Nothing outside may change in a dry run, and a file tool has no use for the network. */
+static int open_egress(struct job *job, struct cw_wire_fds *fds)
+{
+	struct cw_error err;
+
+	if ((job->flags & CW_RUN_DRY) || job->task != CW_TASK_PROGRAM || fds->count == 0) {
+		if (fds->count > 0)
+			shutdown(fds->items[0], SHUT_RDWR);
+		cw_wire_close(fds);
+		return 0;
+	}
+	job->egress = cw_egress_new(job->cw, job->run, fds->items[0],
+				    fds->count > 1 ? fds->items[1] : -1, &err);
+	return job->egress ? 0 : job_refuse(job, "sandbox-failed", "%s", err.message);
+}
+
+static int meet_launcher(struct job *job)
+{
+	struct cw_wire_message message;
+	struct cw_wire_fds fds;
+	size_t len;
+
+	if (expect(job, CW_WIRE_HELLO, &message, &fds) < 0)
+		return -1;
+	job->is_isolated = message.hello.isolated;
+	job->proxy_port = (int)message.hello.proxy_port;
+	len = strcspn(message.text, "\n");
+	job->scratch = job->cw->copy(job->arena, cw_str_span(message.text, len));
+	job->cause =
+		job->cw->copy(job->arena, cw_str_of(message.text + len + (message.text[len] != 0)));
+	if (open_egress(job, &fds) < 0)
+		return -1;
+	return host_check_hello(job, message.hello.landlock_abi);
+}
+
+static int await_ready(struct job *job)
+{
+	struct cw_wire_message message;
+	struct cw_wire_fds fds;
+
+	if (expect(job, CW_WIRE_READY, &message, &fds) < 0)
+		return -1;
+	if (fds.count != (size_t)job->is_overlaid + job->has_terminal) {
+		cw_wire_close(&fds);
+		return job_refuse(job, "sandbox-failed", "the launcher did not follow the plan");
+	}
+	job->holds = message.holds;
+	if (job->is_overlaid)
+		job->upper = fds.items[0];
+	if (job->has_terminal &&
+	    cw_streams_use_terminal(&job->streams, fds.items[fds.count - 1]) < 0)
+		return job_refuse(job, "sandbox-failed", "cannot use the terminal: %m");
+	return host_check_ready(job);
+}
+
+/* The launcher starts first, to make its namespaces while the view is worked out. */
+enum cw_vote job_prepare(struct job *job)
+{
+	if (job->poll < 0 || cw_launcher_start(&job->settings->launchers, &job->launcher) < 0) {
+		job_refuse(job, "sandbox-failed", "cannot start %s: %m",
+			   job->settings->launchers.path);
+		return CW_VOTE_DENY;
+	}
+	if (task_read(job) < 0 || plan_files(job) < 0 || open_streams(job) < 0 ||
+	    meet_launcher(job) < 0 || plan_send(job) < 0 || await_ready(job) < 0)
+		return CW_VOTE_DENY;
+	return CW_VOTE_ALLOW;
+}
