@@ -14,7 +14,8 @@
 	" : . [ test true false cd pushd popd dirs pwd echo printf read export declare local "     \
 	"readonly unset set shopt shift let eval trap break continue return exit type which wait " \
 	"umask sleep date id whoami uname hostname printenv nproc seq basename dirname realpath "  \
-	"readlink sh bash dash env command timeout nice xargs find ls cat head tail wc grep "      \
+	"exec builtin readlink sh bash dash env command timeout nice xargs find ls cat head tail " \
+	"wc grep "                                                                                 \
 	"egrep "                                                                                   \
 	"fgrep rg sort uniq cut tr tee diff cmp stat file du df tree nl tac jq sed md5sum "        \
 	"sha256sum mkdir rmdir touch rm cp mv chmod "

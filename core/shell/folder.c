@@ -105,6 +105,8 @@ static struct cw_sh_flow change_folder(struct cw_shell *sh, struct cw_sh_value t
 	if (cw_sh_find(sh, before, pwd, false) || (previous && previous->attributes))
 		return (struct cw_sh_flow){ state,
 					    certain ? state : cw_sh_join(sh, before, state) };
+	/* Under set -e, the shell does not go on from a failure. */
+	certain |= !(before->options & CW_SH_IGNORES_FAILURE) && !sh->process.tested;
 	return (struct cw_sh_flow){ state, certain ? NULL : before };
 }
 

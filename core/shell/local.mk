@@ -18,6 +18,7 @@ core_libcore_la_SOURCES += \
 	core/shell/parse_redirect.c \
 	core/shell/parse_word.c \
 	core/shell/redirect.c \
+	core/shell/repeats.c \
 	core/shell/scan.c \
 	core/shell/scan.h \
 	core/shell/shell.c \

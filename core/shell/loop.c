@@ -14,7 +14,7 @@ static const struct cw_sh_state *walk_round(struct cw_shell *sh, const struct cw
 
 	loop->continued = NULL;
 	if (node->kind == CW_SH_WHILE) {
-		flow = cw_sh_walk(sh, node->condition, entry);
+		flow = cw_sh_walk_tested(sh, node->condition, entry);
 		loop->broken = cw_sh_join(sh, loop->broken, flow.failed);
 		entry = flow.passed;
 	} else {
@@ -32,11 +32,14 @@ static const struct cw_sh_state *walk_rounds(struct cw_shell *sh, const struct c
 					     const struct cw_sh_state *entry,
 					     struct cw_sh_value value)
 {
+	size_t start = sh->call->action_count;
+
 	for (bool first = true; !sh->stopped; first = false) {
-		size_t relied_on = sh->changes.relied_on;
+		size_t relied_on = sh->changes.relied_on, again = sh->call->action_count;
 		const struct cw_sh_state *next =
 			cw_sh_join(sh, entry, walk_round(sh, node, entry, value));
 
+		cw_sh_drop_repeats(sh, start, again);
 		/* A glob early in the body may see what its later commands did in an earlier round.
 		 */
 		if (next == entry && !(first && sh->changes.relied_on != relied_on))

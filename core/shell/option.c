@@ -3,7 +3,7 @@
 
 #define HARMLESS_LETTERS "beuvxhCEmnptT"
 #define HARMLESS_OPTIONS                                                                           \
-	" errexit nounset pipefail xtrace verbose noclobber errtrace functrace hashall monitor "   \
+	" nounset pipefail xtrace verbose noclobber errtrace functrace hashall monitor "           \
 	"noexec notify nolog ignoreeof vi emacs "
 
 #define HARMLESS_SHOPTS                                                                            \
@@ -15,6 +15,10 @@ static bool set_letter(struct cw_shell *sh, char letter, bool on)
 {
 	struct cw_sh_state *state;
 
+	if (letter == 'e' && on)
+		cw_sh_edit(sh)->options &= ~(unsigned)CW_SH_IGNORES_FAILURE;
+	if (letter == 'e' && !on)
+		cw_sh_edit(sh)->options |= CW_SH_IGNORES_FAILURE;
 	if (letter == 'a' && on)
 		cw_sh_edit(sh)->options |= CW_SH_EXPORTS_ALL;
 	if (letter != 'f')
@@ -30,8 +34,10 @@ static bool set_named(struct cw_shell *sh, const struct cw_word *word, bool on)
 {
 	if (word->unknown)
 		return false;
-	if (cw_sh_among(word->text, " noglob allexport "))
-		return set_letter(sh, word->text.ptr[0] == 'n' ? 'f' : 'a', on);
+	if (cw_str_is(word->text, "noglob"))
+		return set_letter(sh, 'f', on);
+	if (cw_sh_among(word->text, " allexport errexit "))
+		return set_letter(sh, word->text.ptr[0], on);
 	return cw_sh_among(word->text, HARMLESS_OPTIONS) ||
 	       (!on && cw_sh_among(word->text, " history histexpand posix physical keyword "));
 }

@@ -7,6 +7,9 @@
 
 #define SOCKET_PREFIX_LENGTH (sizeof("/dev/tcp/") - 1)
 
+/* A name that starts like this and goes on with something unknown may be a socket's. */
+#define SOCKET_STARTS " /d /de /dev /dev/ /dev/t /dev/tc /dev/tcp /dev/u /dev/ud /dev/udp "
+
 /* Bash connects to /dev/tcp/HOST/PORT itself. A port may be a service's name: then it is null. */
 static void add_socket(struct cw_shell *sh, const struct cw_word *word)
 {
@@ -68,6 +71,8 @@ static void add_target(struct cw_shell *sh, enum cw_sh_redirect_kind kind,
 		add_socket(sh, word);
 		return;
 	}
+	if (word->unknown && cw_sh_among(word->text, SOCKET_STARTS))
+		cw_action_add_net(sh->call, NULL, cw_str_span(NULL, 0));
 	if (kind == CW_SH_READ || kind == CW_SH_READ_WRITE)
 		add_file(sh, "read", word);
 	if (kind != CW_SH_READ)

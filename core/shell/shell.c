@@ -101,6 +101,7 @@ struct cw_sh_flow cw_sh_walk_text(struct cw_shell *sh, struct cw_str text)
 /* A trap runs in whatever state the shell is in by then. */
 static void walk_traps(struct cw_shell *sh)
 {
+	sh->process.tested = true;
 	for (const struct cw_sh_trap *trap = sh->traps; trap; trap = trap->next) {
 		size_t effects = sh->process.effects;
 
@@ -129,12 +130,12 @@ int cw_shell_map(struct cw_call *call, const struct cw_scene *scene, struct cw_s
 	struct cw_sh_folder folder = { scene->cwd, scene->cwd };
 	struct cw_sh_state start = { .folders = { &folder },
 				     .folder_count = 1,
-				     .options = CW_SH_MAY_GLOB };
+				     .options = CW_SH_MAY_GLOB | CW_SH_IGNORES_FAILURE };
 	struct cw_shell sh = { .call = call,
 			       .arena = call->arena,
 			       .scene = scene,
 			       .err = err,
-			       .other_shell = scene->depth > 0,
+			       .other_shell = scene->other_shell,
 			       .now = &start,
 			       .process.other_input = scene->input != CW_INPUT_INHERITED,
 			       .rounds = 1 };

@@ -1,5 +1,6 @@
 /* Simple commands: expands one, and finds the function, builtin or program that it names. */
 #include "core/shell/walk.h"
+#include "core/value/value.h"
 
 /* An assignment before one of these may last: sh's special builtins, and those that export. */
 #define KEEPERS                                                                                    \
@@ -11,6 +12,7 @@ void cw_sh_emit(struct cw_shell *sh, const struct cw_sh_command *command)
 	struct cw_scene scene = *sh->scene;
 
 	scene.cwd = sh->now->folders[0]->physical;
+	scene.in_shell = !command->replaces_shell;
 	scene.input = command->input;
 	scene.input_text = command->input_text;
 	if (scene.input == CW_INPUT_INHERITED &&
@@ -41,8 +43,29 @@ static bool is_option(const struct cw_word *word, const char *letters)
 	       strspn(word->text.ptr + 1, letters) == word->text.len - 1;
 }
 
+/* The action of `exec`, `builtin` or `command`, which needs no permit but which a rule may deny. */
+static void emit_wrapper(struct cw_shell *sh, const struct cw_sh_command *command)
+{
+	struct cw_value *fields = cw_new_map(sh->arena), *details = cw_new_map(sh->arena);
+	struct cw_value *argv = cw_new_list(sh->arena), *names = cw_new_list(sh->arena);
+
+	for (size_t i = 0; i < command->fields.count; i++) {
+		const struct cw_word *word = &command->fields.words[i];
+
+		cw_list_add(sh->arena, argv,
+			    word->unknown ? cw_new_null(sh->arena)
+					  : cw_new_str(sh->arena, word->text));
+	}
+	cw_map_put(sh->arena, fields, "argv", argv);
+	cw_list_add(sh->arena, names, cw_value_at(argv, 0));
+	cw_map_put(sh->arena, details, "names", names);
+	cw_map_put(sh->arena, details, "system", cw_new_bool(sh->arena, true));
+	cw_map_put_str(sh->arena, details, "exempt", cw_str_of("wrapper"));
+	cw_action_add(sh->call, "exec", fields, details);
+}
+
 /* Drops `builtin`, and `command` where a builtin follows, which then still acts on this shell. */
-static void unwrap(struct cw_sh_command *command)
+static bool unwrap(struct cw_shell *sh, struct cw_sh_command *command)
 {
 	const struct cw_word *words = command->fields.words;
 	size_t count = command->fields.count, at = 0, start = 0;
@@ -58,13 +81,17 @@ static void unwrap(struct cw_sh_command *command)
 		     cw_sh_find_builtin(words[at].text)))
 			start = at;
 	}
+	if (start > 0)
+		emit_wrapper(sh, command);
 	cw_sh_shift(command, start);
+	return start > 0;
 }
 
 static struct cw_sh_flow run_exec(struct cw_shell *sh, struct cw_sh_command *command)
 {
 	size_t skip = 1 + word_is(command, 1, " -- ");
 
+	emit_wrapper(sh, command);
 	if (skip == command->fields.count) {
 		if (command->input != CW_INPUT_INHERITED)
 			cw_sh_edit(sh)->options |= CW_SH_OTHER_INPUT;
@@ -72,6 +99,7 @@ static struct cw_sh_flow run_exec(struct cw_shell *sh, struct cw_sh_command *com
 		return cw_sh_give_up(sh, command, "has options that disguise the program");
 	} else {
 		cw_sh_shift(command, skip);
+		command->replaces_shell = true;
 		cw_sh_emit(sh, command);
 	}
 	return cw_sh_either(sh->now);
@@ -87,11 +115,11 @@ static struct cw_sh_flow run_unknown(struct cw_shell *sh, const struct cw_sh_com
 
 static struct cw_sh_flow run_builtin_or_program(struct cw_shell *sh, struct cw_sh_command command)
 {
-	bool other_input = sh->process.other_input;
+	bool other_input = sh->process.other_input, tested = sh->process.tested;
+	bool wrapped = unwrap(sh, &command);
 	struct cw_sh_flow flow;
 	cw_sh_builtin *builtin;
 
-	unwrap(&command);
 	if (command.fields.words[0].unknown)
 		return run_unknown(sh, &command);
 	if (word_is(&command, 0, " exec "))
@@ -101,8 +129,11 @@ static struct cw_sh_flow run_builtin_or_program(struct cw_shell *sh, struct cw_s
 	if (!builtin || sh->stopped)
 		return cw_sh_either(sh->now);
 	sh->process.other_input |= command.input != CW_INPUT_INHERITED;
+	/* `command eval` turns set -e off for its text. */
+	sh->process.tested |= wrapped;
 	flow = builtin(sh, &command);
 	sh->process.other_input = other_input;
+	sh->process.tested = tested;
 	return flow;
 }
 

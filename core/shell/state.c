@@ -91,7 +91,7 @@ void cw_sh_lose_track(struct cw_shell *sh)
 	cw_sh_add_folder(state, &cw_sh_unknown_folder);
 	state->pushed = NULL;
 	state->arguments = NULL;
-	state->options |= CW_SH_LOST | CW_SH_ODD_GLOBS;
+	state->options |= CW_SH_LOST | CW_SH_ODD_GLOBS | CW_SH_IGNORES_FAILURE;
 	for (size_t i = 0; i < state->binding_count && !sh->stopped; i++) {
 		struct cw_sh_binding binding = *state->bindings[i];
 

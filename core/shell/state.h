@@ -72,10 +72,11 @@ struct cw_sh_pushed {
 enum cw_sh_option {
 	CW_SH_MAY_GLOB = 1 << 0,
 	CW_SH_MAY_NOT_GLOB = 1 << 1,
-	CW_SH_ODD_GLOBS = 1 << 2,   /* dotglob, GLOBIGNORE and the like */
-	CW_SH_EXPORTS_ALL = 1 << 3, /* set -a */
-	CW_SH_OTHER_INPUT = 1 << 4, /* exec <file */
-	CW_SH_LOST = 1 << 5,        /* code that cannot be read has run in this shell */
+	CW_SH_ODD_GLOBS = 1 << 2,       /* dotglob, GLOBIGNORE and the like */
+	CW_SH_EXPORTS_ALL = 1 << 3,     /* set -a */
+	CW_SH_OTHER_INPUT = 1 << 4,     /* exec <file */
+	CW_SH_LOST = 1 << 5,            /* code that cannot be read has run in this shell */
+	CW_SH_IGNORES_FAILURE = 1 << 6, /* no set -e */
 };
 
 struct cw_sh_state {

@@ -149,7 +149,7 @@ static struct cw_variable variable_of(struct cw_str name, struct cw_sh_value val
 {
 	struct cw_word word = { .text = value.text, .unknown = value.certainty != CW_SH_KNOWN };
 
-	return (struct cw_variable){ name, word };
+	return (struct cw_variable){ .name = name, .value = word };
 }
 
 /* All are listed, since one that was never exported here may have come in exported. */

@@ -28,6 +28,18 @@ struct cw_sh_flow cw_sh_walk_branch(struct cw_shell *sh, const struct cw_sh_node
 	return cw_sh_either(NULL);
 }
 
+struct cw_sh_flow cw_sh_walk_tested(struct cw_shell *sh, const struct cw_sh_node *node,
+				    const struct cw_sh_state *state)
+{
+	bool tested = sh->process.tested;
+	struct cw_sh_flow flow;
+
+	sh->process.tested = true;
+	flow = cw_sh_walk_branch(sh, node, state);
+	sh->process.tested = tested;
+	return flow;
+}
+
 void cw_sh_walk_subshell(struct cw_shell *sh, const struct cw_sh_node *node, bool other_input,
 			 bool in_job)
 {
@@ -35,7 +47,8 @@ void cw_sh_walk_subshell(struct cw_shell *sh, const struct cw_sh_node *node, boo
 	struct cw_sh_process outer = sh->process;
 
 	sh->process = (struct cw_sh_process){ .other_input = outer.other_input || other_input,
-					      .in_job = outer.in_job || in_job };
+					      .in_job = outer.in_job || in_job,
+					      .tested = true };
 	cw_sh_walk(sh, node, state);
 	sh->process = outer;
 	sh->now = state;
@@ -44,6 +57,7 @@ void cw_sh_walk_subshell(struct cw_shell *sh, const struct cw_sh_node *node, boo
 static struct cw_sh_flow walk_list(struct cw_shell *sh, const struct cw_sh_node *list)
 {
 	struct cw_sh_flow flow = cw_sh_either(sh->now);
+	const struct cw_sh_state *reached = sh->now;
 
 	for (const struct cw_sh_node *node = list->body; node && !sh->stopped; node = node->next) {
 		struct cw_sh_flow skipped = { NULL, NULL };
@@ -58,21 +72,27 @@ static struct cw_sh_flow walk_list(struct cw_shell *sh, const struct cw_sh_node 
 		} else {
 			entry = cw_sh_settle(sh, flow);
 		}
-		flow = cw_sh_merge(sh, skipped, cw_sh_walk_branch(sh, node, entry));
+		sh->now = reached = entry ? entry : reached;
+		flow = node->next && node->next->link != CW_SH_ALWAYS
+			       ? cw_sh_walk_tested(sh, node, entry)
+			       : cw_sh_walk_branch(sh, node, entry);
+		flow = cw_sh_merge(sh, skipped, flow);
 	}
 	return flow;
 }
 
 static struct cw_sh_flow walk_if(struct cw_shell *sh, const struct cw_sh_node *node)
 {
-	const struct cw_sh_state *rest = sh->now;
+	const struct cw_sh_state *start = sh->now, *rest = start;
 	struct cw_sh_flow flow = { NULL, NULL };
 
 	for (const struct cw_sh_node *clause = node->body; clause; clause = clause->next) {
 		struct cw_sh_flow test = { rest, NULL };
 
+		sh->now = start;
 		if (clause->condition)
-			test = cw_sh_walk_branch(sh, clause->condition, rest);
+			test = cw_sh_walk_tested(sh, clause->condition, rest);
+		sh->now = start;
 		flow = cw_sh_merge(sh, flow, cw_sh_walk_branch(sh, clause->body, test.passed));
 		rest = test.failed;
 	}
@@ -143,7 +163,7 @@ static struct cw_sh_flow walk_compound(struct cw_shell *sh, const struct cw_sh_n
 	case CW_SH_SELECT:
 		return cw_sh_walk_for(sh, node);
 	case CW_SH_NOT:
-		flow = cw_sh_walk(sh, node->body, sh->now);
+		flow = cw_sh_walk_tested(sh, node->body, sh->now);
 		return (struct cw_sh_flow){ flow.failed, flow.passed };
 	case CW_SH_PIPELINE:
 		for (const struct cw_sh_node *stage = node->body; stage; stage = stage->next)
@@ -182,8 +202,7 @@ static struct cw_sh_flow walk_redirected(struct cw_shell *sh, const struct cw_sh
 	sh->process.other_input |= command.input != CW_INPUT_INHERITED;
 	flow = walk_compound(sh, node);
 	sh->process.other_input = other_input;
-	/* Bash does not invert the status of a failed redirection everywhere, so `!` tells nothing.
-	 */
+	/* Under `!`, bash 5.2 does not invert the status of a redirection that fails. */
 	return cw_sh_merge(sh, flow, cw_sh_either(refused));
 }
 
@@ -191,16 +210,19 @@ static struct cw_sh_flow walk_in_each_folder(struct cw_shell *sh, const struct c
 {
 	const struct cw_sh_state *state = sh->now;
 	struct cw_sh_flow flow = { NULL, NULL };
+	size_t first = sh->call->action_count;
 
 	if (state->folder_count == 1)
 		return cw_sh_walk_simple(sh, node);
 	for (size_t i = 0; i < state->folder_count && !sh->stopped; i++) {
 		struct cw_sh_state *single = cw_sh_copy(sh, state);
+		size_t again = sh->call->action_count;
 
 		single->folders[0] = state->folders[i];
 		single->folder_count = 1;
 		sh->now = single;
 		flow = cw_sh_merge(sh, flow, cw_sh_walk_simple(sh, node));
+		cw_sh_drop_repeats(sh, first, again);
 	}
 	return flow;
 }

@@ -40,6 +40,7 @@ struct cw_sh_process {
 	const struct cw_sh_state *aborted; /* where a failed expansion may have ended the line */
 	size_t effects;                    /* counts commands that change the state or jump */
 	bool in_job;
+	bool tested;      /* a failure here does not end the shell under set -e */
 	bool other_input; /* standard input is not the call's own */
 };
 
@@ -79,6 +80,7 @@ struct cw_sh_command {
 	struct cw_sh_fields fields;
 	enum cw_input input;
 	struct cw_str input_text;
+	bool replaces_shell; /* by `exec`, which runs no builtin */
 };
 
 /* shell.c. Spending returns false once the walk has stopped. */
@@ -95,6 +97,9 @@ struct cw_sh_flow cw_sh_walk(struct cw_shell *sh, const struct cw_sh_node *node,
 			     const struct cw_sh_state *state);
 /* Maps a command that may never be reached (`state` is NULL); it then leads nowhere. */
 struct cw_sh_flow cw_sh_walk_branch(struct cw_shell *sh, const struct cw_sh_node *node,
+				    const struct cw_sh_state *state);
+/* The same for a command whose status is tested. */
+struct cw_sh_flow cw_sh_walk_tested(struct cw_shell *sh, const struct cw_sh_node *node,
 				    const struct cw_sh_state *state);
 void cw_sh_walk_subshell(struct cw_shell *sh, const struct cw_sh_node *node, bool other_input,
 			 bool in_job);
@@ -160,6 +165,9 @@ bool cw_sh_glob(struct cw_shell *sh, struct cw_str pattern, struct cw_sh_fields 
  * NULL), will be as they are now when the shell gets here.
  */
 bool cw_sh_is_unchanged(struct cw_shell *sh, struct cw_str folder, const char *pattern);
+
+/* repeats.c: drops the actions from `again` on that repeat one between `first` and `again`. */
+void cw_sh_drop_repeats(struct cw_shell *sh, size_t first, size_t again);
 
 /* arithmetic.c */
 void cw_sh_calculate(struct cw_shell *sh, const struct cw_sh_word *expression);
