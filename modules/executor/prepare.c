@@ -44,9 +44,11 @@ static int plan_files(struct job *job)
 {
 	const struct cw_host *cw = job->cw;
 	const enum workspace_mode mode = job->settings->mode;
-	struct cw_system system;
+	struct cw_system *system = cw->alloc(job->arena, 1, sizeof(*system));
 	struct cw_error err;
 
+	if (!system)
+		return job_refuse(job, "sandbox-failed", "out of memory");
 	job->pins = cw->value_get(cw->run_grant(job->run), "pinned");
 	if (cw->value_count(job->pins) > CW_WIRE_PINS_MAX)
 		return job_refuse(job, "cannot-pin", "a call may run at most %d signed files",
@@ -57,8 +59,8 @@ static int plan_files(struct job *job)
 		if (!job->stage)
 			return job_refuse(job, "cannot-stage", "%s", err.message);
 	}
-	cw_system_list(&system);
-	if (cw_view_plan(cw, job->run, system.paths, job->is_overlaid, &job->view, &err) < 0)
+	cw_system_list(system);
+	if (cw_view_plan(cw, job->run, system->paths, job->is_overlaid, &job->view, &err) < 0)
 		return job_refuse(job, "cannot-hold-paths", "%s", err.message);
 	return 0;
 }

@@ -34,14 +34,13 @@ struct run {
 static void hear_module(struct run *run)
 {
 	struct cw_wire_message message;
+	const bool is_heard = cw_wire_receive(CW_WIRE_SOCKET, &message, NULL) > 0;
 
-	if (cw_wire_receive(CW_WIRE_SOCKET, &message, NULL) <= 0) {
-		run->has_ended = true;
-	} else if (message.kind == CW_WIRE_GO && !run->has_started) {
+	if (is_heard && message.kind == CW_WIRE_GO && !run->has_started) {
 		run->has_started = true;
 		meter_start(&run->meter, run->sandbox);
 		program_release(&run->program);
-	} else if (message.kind == CW_WIRE_SIGNAL && message.signo != SIGKILL) {
+	} else if (is_heard && message.kind == CW_WIRE_SIGNAL && message.signo != SIGKILL) {
 		kill(-run->program.pid, message.signo);
 	} else {
 		run->has_ended = true;

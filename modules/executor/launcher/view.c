@@ -105,6 +105,27 @@ static void add_grant(const struct sandbox *sandbox, const struct grant *grant, 
 		fail("cannot open %s", grant->path);
 }
 
+/*
+ * A program may start in a folder that is not granted itself, for the sake of what is beneath it.
+ * In /tmp or the home folder that one would be private and writable, and swallow the program's
+ * work.
+ */
+static void frame_start(const struct sandbox *sandbox)
+{
+	const struct plan *plan = &sandbox->plan;
+	const char *home = plan->home ? plan->home : "/tmp";
+
+	if (is_within(home, plan->folder) || is_within("/tmp", plan->folder) ||
+	    !(is_within(plan->folder, home) || is_within(plan->folder, "/tmp")))
+		return;
+	for (size_t i = 0; i < plan->view_count; i++)
+		if (is_within(plan->folder, plan->view[i].path))
+			return;
+	must(mkdir(YARD "/start", 0555), "make the starting folder");
+	must(mount_from(sandbox, YARD "/start", plan->folder, MOUNT_WRITABLE),
+	     "mount the starting folder");
+}
+
 /* A memfd cannot be mounted, so its bytes are copied. */
 static void add_pin(const struct sandbox *sandbox, size_t index)
 {
@@ -144,6 +165,7 @@ int root_finish(struct sandbox *sandbox)
 
 	add_identity(sandbox);
 	add_scratch(sandbox);
+	frame_start(sandbox);
 	if (plan->overlay)
 		upper = add_overlay(plan->overlay);
 	for (size_t i = 0; i < plan->view_count; i++)
