@@ -1,0 +1,235 @@
+#include "condition.h"
+
+const struct cw_option condition_options[] = {
+	{ .name = "equals", .type = CW_OPTION_ANY, .help = "The one value that fits." },
+	{ .name = "one_of",
+	  .type = CW_OPTION_ANY,
+	  .flags = CW_OPTION_LIST,
+	  .help = "The values that fit." },
+	{ .name = "min", .type = CW_OPTION_NUMBER, .help = "The smallest number that fits." },
+	{ .name = "max", .type = CW_OPTION_NUMBER, .help = "The largest number that fits." },
+	{ .name = "matches",
+	  .type = CW_OPTION_STRING,
+	  .help = "A regular expression that a string must match." },
+	{ .name = "optional",
+	  .type = CW_OPTION_BOOL,
+	  .help = "Whether leaving the argument out is harmless." },
+	{ 0 },
+};
+
+/* The type of a value, with integers and reals as one. */
+static enum cw_type kind_of(const struct cw_host *cw, const struct cw_value *value)
+{
+	enum cw_type type = cw->value_type(value);
+
+	return type == CW_TYPE_INT ? CW_TYPE_REAL : type;
+}
+
+/* A double would round integers above 2^53, and let a neighbour of a bound pass. */
+static long double number_of(const struct cw_host *cw, const struct cw_value *value)
+{
+	if (cw->value_type(value) == CW_TYPE_INT)
+		return (long double)cw->value_int(value);
+	return cw->value_number(value);
+}
+
+static enum cw_fit fit_if(bool truth)
+{
+	return truth ? CW_FIT_YES : CW_FIT_NO;
+}
+
+static bool has_anchor(struct cw_str pattern)
+{
+	size_t escapes = 0;
+
+	if (cw_str_starts(pattern, "^"))
+		return true;
+	if (pattern.len == 0 || pattern.ptr[pattern.len - 1] != '$')
+		return false;
+	while (escapes + 1 < pattern.len && pattern.ptr[pattern.len - 2 - escapes] == '\\')
+		escapes++;
+	return escapes % 2 == 0;
+}
+
+/* Where a pattern could be read two ways, it permits the least and objects to the most. */
+static uint32_t regex_options(struct cw_str pattern, bool permits)
+{
+	if (!permits)
+		return PCRE2_UTF | PCRE2_DOTALL;
+	if (has_anchor(pattern))
+		return PCRE2_UTF | PCRE2_DOLLAR_ENDONLY;
+	return PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ANCHORED | PCRE2_ENDANCHORED;
+}
+
+int condition_compile(const struct cw_host *cw, struct condition *condition, struct cw_str path,
+		      const struct cw_value *written, bool permits, struct cw_error *err)
+{
+	const struct cw_value *min = cw->value_get(written, "min");
+	const struct cw_value *max = cw->value_get(written, "max");
+	const struct cw_value *matches = cw->value_get(written, "matches");
+	struct cw_str pattern = cw->value_str(matches);
+
+	*condition = (struct condition){
+		.path = path,
+		.equals = cw->value_get(written, "equals"),
+		.one_of = cw->value_get(written, "one_of"),
+		.min = min,
+		.max = max,
+		.matches = matches,
+		.optional = cw->value_bool(cw->value_get(written, "optional")),
+		.permits = permits,
+	};
+	if (!condition->equals && !cw->value_count(condition->one_of) && !min && !max && !matches)
+		return cw->fail(err, written,
+				"nothing is asked of the argument \"%s\" (give equals, one_of, "
+				"min, max or matches)",
+				path.ptr);
+	if (min && max && number_of(cw, min) > number_of(cw, max))
+		return cw->fail(err, min, "min is above max, so no \"%s\" could fit", path.ptr);
+	if (!matches)
+		return 0;
+	if (min || max)
+		return cw->fail(err, matches,
+				"matches is for strings, and min and max are for numbers, so no "
+				"\"%s\" could fit",
+				path.ptr);
+	condition->regex =
+		regex_compile(cw, pattern, regex_options(pattern, permits), matches, err);
+	return condition->regex ? 0 : -1;
+}
+
+static const struct cw_value *member(const struct cw_host *cw, const struct cw_value *map,
+				     struct cw_str key)
+{
+	for (size_t i = 0; i < cw->value_count(map); i++)
+		if (cw_str_equal(cw->value_key(map, i), key))
+			return cw->value_at(map, i);
+	return NULL;
+}
+
+/* A tool may well read "5" as 5, so a value of another type is not known to differ. */
+static enum cw_fit equal(const struct cw_host *cw, const struct cw_value *wanted,
+			 const struct cw_value *given)
+{
+	enum cw_type kind = kind_of(cw, wanted);
+	enum cw_fit fit;
+
+	if (!given || kind != kind_of(cw, given))
+		return CW_FIT_MAYBE;
+	if (kind == CW_TYPE_BOOL)
+		return fit_if(cw->value_bool(wanted) == cw->value_bool(given));
+	if (kind == CW_TYPE_REAL)
+		return fit_if(number_of(cw, wanted) == number_of(cw, given));
+	if (kind == CW_TYPE_STRING)
+		return fit_if(cw_str_equal(cw->value_str(wanted), cw->value_str(given)));
+
+	fit = fit_if(cw->value_count(wanted) == cw->value_count(given));
+	for (size_t i = 0; fit != CW_FIT_NO && i < cw->value_count(wanted); i++) {
+		const struct cw_value *part = kind == CW_TYPE_MAP
+						      ? member(cw, given, cw->value_key(wanted, i))
+						      : cw->value_at(given, i);
+
+		fit = fit_both(fit, equal(cw, cw->value_at(wanted, i), part));
+	}
+	return fit;
+}
+
+static enum cw_fit among(const struct cw_host *cw, const struct cw_value *list,
+			 const struct cw_value *given)
+{
+	enum cw_fit best = CW_FIT_NO;
+
+	for (size_t i = 0; best != CW_FIT_YES && i < cw->value_count(list); i++) {
+		enum cw_fit fit = equal(cw, cw->value_at(list, i), given);
+
+		best = fit > best ? fit : best;
+	}
+	return best;
+}
+
+static enum cw_fit in_range(const struct cw_host *cw, const struct condition *condition,
+			    const struct cw_value *given)
+{
+	long double number = number_of(cw, given);
+
+	if (kind_of(cw, given) != CW_TYPE_REAL)
+		return CW_FIT_MAYBE;
+	return fit_if((!condition->min || number >= number_of(cw, condition->min)) &&
+		      (!condition->max || number <= number_of(cw, condition->max)));
+}
+
+static enum cw_fit matching(const struct cw_host *cw, const pcre2_code *regex,
+			    const struct cw_value *given, struct matcher *matcher)
+{
+	struct cw_str text = cw->value_str(given);
+	enum regex_outcome outcome;
+	struct regex_span span;
+
+	if (cw->value_type(given) != CW_TYPE_STRING)
+		return CW_FIT_MAYBE;
+	matcher_allow(matcher, text.len);
+	outcome = regex_find(matcher, regex, text, 0, 0, &span);
+	return outcome == REGEX_GAVE_UP ? CW_FIT_MAYBE : fit_if(outcome == REGEX_MATCH);
+}
+
+/* Whether an argument that was not found is left out, and not hidden in a parent's text. */
+static bool is_left_out(const struct cw_host *cw, const struct cw_value *args, struct cw_str path)
+{
+	const char *dot;
+
+	while ((dot = memrchr(path.ptr, '.', path.len))) {
+		enum cw_type type;
+
+		path.len = (size_t)(dot - path.ptr);
+		type = cw->value_type(cw->value_find(args, path));
+		if (type != CW_TYPE_NULL && type != CW_TYPE_MAP)
+			return false;
+	}
+	return true;
+}
+
+enum cw_fit condition_fit(const struct cw_host *cw, const struct condition *condition,
+			  const struct cw_value *args, struct matcher *matcher)
+{
+	const struct cw_value *given = cw->value_find(args, condition->path);
+	enum cw_fit fit = CW_FIT_YES;
+
+	if (condition->optional && cw->value_type(given) == CW_TYPE_NULL &&
+	    is_left_out(cw, args, condition->path))
+		return fit_if(condition->permits);
+	if (condition->equals)
+		fit = fit_both(fit, equal(cw, condition->equals, given));
+	if (cw->value_count(condition->one_of))
+		fit = fit_both(fit, among(cw, condition->one_of, given));
+	if (condition->min || condition->max)
+		fit = fit_both(fit, in_range(cw, condition, given));
+	if (condition->regex && fit != CW_FIT_NO)
+		fit = fit_both(fit, matching(cw, condition->regex, given, matcher));
+	return fit;
+}
+
+struct cw_str condition_describe(const struct cw_host *cw, struct cw_arena *arena,
+				 const struct condition *condition)
+{
+	const struct {
+		const char *words;
+		const struct cw_value *value;
+	} parts[] = {
+		{ "equal to", condition->equals },
+		{ "one of", cw->value_count(condition->one_of) ? condition->one_of : NULL },
+		{ "a number of at least", condition->min },
+		{ "a number of at most", condition->max },
+		{ "a string that matches", condition->matches },
+	};
+	struct cw_str text = cw->format(arena, "\"%s\" is", condition->path.ptr);
+	const char *joint = "";
+
+	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++) {
+		if (!parts[i].value)
+			continue;
+		text = cw->format(arena, "%s%s %s %.300s", text.ptr, joint, parts[i].words,
+				  cw->json_write(arena, parts[i].value).ptr);
+		joint = " and";
+	}
+	return text;
+}
