@@ -1,0 +1,132 @@
+/*
+ * All parsing happens on one thread of our own, started when first needed, for two reasons.
+ * libpg_query recurses once for each term of "1+1+1..." and never checks its stack. And for each
+ * thread that calls it, it takes one of the process's few thread-specific keys for good.
+ *
+ * The thread lasts as long as the process, so this module is linked never to be unloaded.
+ */
+#include "parser.h"
+
+#include <errno.h>
+#include <pg_query.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+
+/* Two bytes of SQL can add a level, which takes under 200 bytes. Unused pages cost nothing. */
+#define STACK_BYTES (SQL_BYTES_MAX * 256)
+
+static struct {
+	pthread_mutex_t turn; /* held by the caller whose text is being parsed */
+	bool running;
+	sem_t asked;
+	sem_t answered;
+	const char *text;
+	PgQueryParseResult result;
+} parser = { .turn = PTHREAD_MUTEX_INITIALIZER };
+
+static void await(sem_t *event)
+{
+	while (sem_wait(event) < 0 && errno == EINTR)
+		continue;
+}
+
+static void *serve(void *unused)
+{
+	for (;;) {
+		await(&parser.asked);
+		parser.result = pg_query_parse(parser.text);
+		sem_post(&parser.answered);
+	}
+	return unused;
+}
+
+/* A forked child has no thread but the one that forked. */
+static void forget_thread(void)
+{
+	pthread_mutex_init(&parser.turn, NULL);
+	parser.running = false;
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_thread);
+}
+
+static bool start_thread(void)
+{
+	pthread_attr_t attributes;
+	sigset_t all, before;
+	pthread_t thread;
+	bool started;
+
+	sem_init(&parser.asked, 0, 0);
+	sem_init(&parser.answered, 0, 0);
+	if (pthread_attr_init(&attributes) != 0)
+		return false;
+	/* The embedder's signals are for its own threads. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	started = pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 &&
+		  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0 &&
+		  pthread_create(&thread, &attributes, serve, NULL) == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
+	return started;
+}
+
+static bool parse_on_thread(const char *text, PgQueryParseResult *result)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	bool running;
+
+	pthread_once(&once, watch_forks);
+	pthread_mutex_lock(&parser.turn);
+	running = parser.running = parser.running || start_thread();
+	if (running) {
+		parser.text = text;
+		sem_post(&parser.asked);
+		await(&parser.answered);
+		*result = parser.result;
+	}
+	pthread_mutex_unlock(&parser.turn);
+	return running;
+}
+
+static json_t *read_tree(const struct cw_host *cw, const PgQueryParseResult *result,
+			 struct cw_error *err)
+{
+	json_error_t problem;
+	json_t *tree;
+
+	if (result->error) {
+		cw->fail(err, NULL, "%.300s, at character %d", result->error->message,
+			 result->error->cursorpos);
+		return NULL;
+	}
+	/* jansson's limit on nesting is also what bounds our own walk of the tree. */
+	tree = json_loads(result->parse_tree, 0, &problem);
+	if (!tree && json_error_code(&problem) == json_error_stack_overflow)
+		cw->fail(err, NULL, "it is nested too deeply");
+	else if (!tree)
+		cw->fail(err, NULL, "its parse tree cannot be read");
+	return tree;
+}
+
+json_t *sql_parse(const struct cw_host *cw, struct cw_str text, struct cw_error *err)
+{
+	PgQueryParseResult result;
+	json_t *tree = NULL;
+
+	if (text.len > SQL_BYTES_MAX) {
+		cw->fail(err, NULL, "it is longer than %zuKiB", SQL_BYTES_MAX / 1024);
+	} else if (strlen(text.ptr) != text.len) {
+		cw->fail(err, NULL, "it has a NUL byte");
+	} else if (!parse_on_thread(text.ptr, &result)) {
+		cw->fail(err, NULL, "the parser's thread could not be started");
+	} else {
+		tree = read_tree(cw, &result, err);
+		pg_query_free_parse_result(result);
+	}
+	return tree;
+}
