@@ -1,0 +1,201 @@
+/* The secrets module: keeps keys and tokens from being sent out, shown to the model, or logged. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "scan.h"
+
+struct secrets {
+	struct scanner scanner;
+	const struct cw_value *trusted_tools;
+};
+
+static bool is_among(struct cw_str word, const char *const *words)
+{
+	while (*words && !cw_str_is(word, *words))
+		words++;
+	return *words != NULL;
+}
+
+/* Whether an action is known to keep what it is given on this machine. */
+static bool stays_local(const struct cw_host *cw, const struct cw_action *action)
+{
+	static const char *const kinds[] = { "read", "write", "delete", NULL };
+	/* None of these opens a socket or starts another program. */
+	static const char *const programs[] = { "[",    "cat",   "cd",    "chmod",  "echo",
+						"grep", "ls",    "mkdir", "printf", "tee",
+						"test", "touch", "true",  NULL };
+	const struct cw_value *argv;
+
+	if (!cw_str_is(cw->action_kind(action), "exec"))
+		return is_among(cw->action_kind(action), kinds);
+	argv = cw->value_get(cw->action_fields(action), "argv");
+	return is_among(cw->value_str(cw->value_at(argv, 0)), programs);
+}
+
+/* A tool whose effects the catalogue does not tell could do anything with its arguments. */
+static bool could_send(const struct cw_host *cw, struct cw_call *call)
+{
+	bool has_effects = false;
+
+	for (size_t i = 0; i < cw->call_action_count(call); i++) {
+		const struct cw_action *action = cw->call_action(call, i);
+
+		if (cw_str_is(cw->action_kind(action), "tool"))
+			continue;
+		if (!stays_local(cw, action))
+			return true;
+		has_effects = true;
+	}
+	return !has_effects || cw->value_get(cw->call_listing(call), "run");
+}
+
+static bool is_trusted(const struct cw_host *cw, const struct secrets *secrets,
+		       struct cw_call *call)
+{
+	for (size_t i = 0; i < cw->value_count(secrets->trusted_tools); i++)
+		if (cw->glob_match(cw->value_str(cw->value_at(secrets->trusted_tools, i)),
+				   cw->call_fact(call, CW_FACT_TOOL), 0))
+			return true;
+	return false;
+}
+
+/* Scans every key, string and integer, up to the first secret. */
+static int scan_value(struct scan *scan, const struct cw_value *value)
+{
+	const struct cw_host *cw = scan->cw;
+	enum cw_type type = cw->value_type(value);
+	char digits[24];
+
+	if (type == CW_TYPE_STRING)
+		return scan_encoded_text(scan, cw->value_str(value));
+	if (type == CW_TYPE_INT && scan->scanner->pattern_count > 0) {
+		snprintf(digits, sizeof(digits), "%" PRId64, cw->value_int(value));
+		return scan_text(scan, cw_str_of(digits));
+	}
+	for (size_t i = 0; scan->count == 0 && i < cw->value_count(value); i++) {
+		if (type == CW_TYPE_MAP && scan_encoded_text(scan, cw->value_key(value, i)) < 0)
+			return -1;
+		if (scan->count == 0 && scan_value(scan, cw->value_at(value, i)) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Actions show what the arguments may not: words with their quotes undone, and a child's host. */
+static int scan_call(struct scan *scan, struct cw_call *call)
+{
+	const struct cw_host *cw = scan->cw;
+
+	if (scan_value(scan, cw->call_args(call)) < 0)
+		return -1;
+	for (size_t i = 0; scan->count == 0 && i < cw->call_action_count(call); i++)
+		if (scan_value(scan, cw->action_fields(cw->call_action(call, i))) < 0)
+			return -1;
+	return 0;
+}
+
+static enum cw_vote gave_up(const struct scan *scan, struct cw_ballot *ballot, const char *what)
+{
+	scan->cw->ballot_reason(ballot, "match-limit", scan->failure.rule,
+				"searching %s for a secret (%s) hit a limit; try a smaller one",
+				what, scan->failure.name.ptr);
+	return CW_VOTE_DENY;
+}
+
+static enum cw_vote secrets_vote(const struct cw_host *cw, void *state, struct cw_call *call,
+				 const struct cw_action *action, struct cw_ballot *ballot)
+{
+	struct secrets *secrets = state;
+	struct scan scan = { .cw = cw, .scanner = &secrets->scanner, .first_only = true };
+	enum cw_vote vote = CW_VOTE_ABSTAIN;
+
+	(void)action;
+	if (!could_send(cw, call) || is_trusted(cw, secrets, call))
+		return CW_VOTE_ABSTAIN;
+	if (scan_call(&scan, call) < 0) {
+		vote = gave_up(&scan, ballot, "this call");
+	} else if (scan.count > 0) {
+		cw->ballot_reason(
+			ballot, "secret-sent", scan.found->rule,
+			"this call holds a secret (%s) and could send it off the machine; "
+			"make the call without it",
+			scan.found->name.ptr);
+		vote = CW_VOTE_DENY;
+	}
+	scan_release(&scan);
+	return vote;
+}
+
+static enum cw_vote secrets_inspect(const struct cw_host *cw, void *state, struct cw_call *call,
+				    struct cw_text *text, struct cw_ballot *ballot)
+{
+	struct secrets *secrets = state;
+	struct cw_str bytes = cw->text_bytes(text);
+	struct scan scan = { .cw = cw,
+			     .scanner = &secrets->scanner,
+			     .more_follows = !cw->text_is_last(text) };
+	enum cw_vote vote = CW_VOTE_ABSTAIN;
+
+	(void)call;
+	if ((scan.more_follows ? scan_text(&scan, bytes) : scan_encoded_text(&scan, bytes)) < 0) {
+		vote = gave_up(&scan, ballot, "this output");
+		goto out;
+	}
+	for (size_t i = 0; i < scan.count; i++) {
+		const struct secret *secret = &scan.found[i];
+
+		cw->text_mask(text, secret->span.start, secret->span.end - secret->span.start,
+			      secret->name);
+	}
+	if (scan.hold < bytes.len)
+		cw->text_hold(text, scan.hold);
+out:
+	scan_release(&scan);
+	return vote;
+}
+
+static int secrets_open(const struct cw_host *cw, struct cw_setup *setup,
+			const struct cw_value *options, void **state, struct cw_error *err)
+{
+	struct cw_arena *arena = cw->setup_arena(setup);
+	struct secrets *secrets = cw->alloc(arena, 1, sizeof(*secrets));
+
+	if (!secrets)
+		return cw->fail(err, NULL, "out of memory");
+	*state = secrets;
+	secrets->trusted_tools = cw->value_get(options, "trusted_tools");
+	return scanner_init(cw, arena, &secrets->scanner, cw->value_get(options, "patterns"),
+			    cw->value_bool(cw->value_get(options, "built_in")), err);
+}
+
+static void secrets_close(const struct cw_host *cw, void *state)
+{
+	struct secrets *secrets = state;
+
+	(void)cw;
+	scanner_release(&secrets->scanner);
+}
+
+static const struct cw_option options[] = {
+	{ .name = "patterns",
+	  .type = CW_OPTION_STRING,
+	  .flags = CW_OPTION_NAMED,
+	  .help = "More secrets: a name and a regular expression for each." },
+	{ .name = "built_in",
+	  .type = CW_OPTION_BOOL,
+	  .help = "Whether to look for the built-in shapes of keys and tokens.",
+	  .fallback = "true" },
+	{ .name = "trusted_tools",
+	  .type = CW_OPTION_STRING,
+	  .flags = CW_OPTION_LIST,
+	  .help = "Globs of the tools that may be given a secret." },
+	{ 0 },
+};
+
+static const struct cw_voter voter = { .flags = CW_VOTER_PER_CALL, .vote = secrets_vote };
+static const struct cw_inspector inspector = { .inspect = secrets_inspect };
+
+CW_MODULE(.name = "secrets",
+	  .summary = "Keeps keys and tokens out of requests, results and the log",
+	  .options = options, .open = secrets_open, .close = secrets_close, .voter = &voter,
+	  .inspector = &inspector);
