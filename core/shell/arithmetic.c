@@ -13,10 +13,29 @@
 
 static bool check_text(struct cw_shell *sh, struct cw_str text, unsigned depth);
 
+/* An inherited value may be a word, and so name any variable that the call has set. */
+static bool is_inert(struct cw_shell *sh, enum cw_sh_certainty certainty)
+{
+	const struct cw_sh_state *state = sh->now;
+
+	if (certainty != CW_SH_INHERITED)
+		return certainty == CW_SH_NUMBER;
+	if (sh->scene->variable_count || !cw_sh_spend(sh, state->binding_count))
+		return false;
+	for (size_t i = 0; i < state->binding_count; i++) {
+		const struct cw_sh_binding *binding = state->bindings[i];
+
+		if (!binding->is_function &&
+		    cw_sh_blur(binding->value, binding->value).certainty == CW_SH_ANYTHING)
+			return false;
+	}
+	return true;
+}
+
 static bool check_value(struct cw_shell *sh, struct cw_sh_value value, unsigned depth)
 {
 	if (value.certainty != CW_SH_KNOWN)
-		return value.certainty == CW_SH_NUMBER;
+		return is_inert(sh, value.certainty);
 	return depth < CHAIN_MAX && check_text(sh, value.text, depth + 1);
 }
 
@@ -129,7 +148,7 @@ void cw_sh_calculate_value(struct cw_shell *sh, struct cw_sh_value value)
 void cw_sh_calculate(struct cw_shell *sh, const struct cw_sh_word *expression)
 {
 	struct cw_buf text = { .arena = sh->arena };
-	bool safe = true;
+	enum cw_sh_certainty doubt = CW_SH_NUMBER;
 
 	for (const struct cw_sh_part *part = expression->parts; part; part = part->next) {
 		struct cw_sh_value value = cw_sh_evaluate(sh, part);
@@ -140,12 +159,13 @@ void cw_sh_calculate(struct cw_shell *sh, const struct cw_sh_word *expression)
 			cw_buf_add(&text, value.text);
 		else
 			cw_buf_char(&text, SOME_NUMBER);
-		safe &= value.certainty <= CW_SH_NUMBER;
+		if (value.certainty > doubt)
+			doubt = value.certainty;
 	}
-	if (safe && set_plainly(sh, cw_buf_str(&text)))
+	if (doubt == CW_SH_NUMBER && set_plainly(sh, cw_buf_str(&text)))
 		return;
 	cw_sh_may_abort(sh);
-	if (!safe || !check_text(sh, cw_buf_str(&text), 0))
+	if (!is_inert(sh, doubt) || !check_text(sh, cw_buf_str(&text), 0))
 		give_up(sh, expression->source);
 	cw_sh_may_abort(sh);
 }

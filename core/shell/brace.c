@@ -27,7 +27,7 @@ struct sequel {
 
 struct expansion {
 	struct cw_shell *sh;
-	const struct cw_sh_word *source;
+	bool has_comma;     /* anywhere in the word's source */
 	struct atom *atoms; /* of the word so far */
 	size_t size;
 	struct cw_sh_word *first, *last;
@@ -77,7 +77,7 @@ static void add_word(struct expansion *e, size_t len)
 	e->too_many |= ++e->word_count > WORDS_MAX;
 	if (!word || !text || !cw_sh_spend(e->sh, 1 + len))
 		return;
-	word->source = e->source->source;
+
 	tail = &word->parts;
 	for (size_t i = 0; i < len; i++) {
 		const struct atom *atom = &e->atoms[i];
@@ -157,8 +157,7 @@ static bool read_range(struct expansion *e, struct run inside, struct range *ran
 		const struct atom *atom = &inside.atoms[i];
 
 		/* Bash takes even a quoted or nested comma as a reason to drop these braces. */
-		e->unreadable |=
-			atom->c == ',' || (atom->part && cw_sh_has_any(e->source->source, ","));
+		e->unreadable |= atom->c == ',' || (atom->part && e->has_comma);
 		if (i < sizeof(buf) - 1)
 			buf[i] = (char)(atom->part ? '?' : atom->c);
 	}
@@ -268,7 +267,7 @@ static bool is_bare(const struct cw_sh_part *part)
 
 const struct cw_sh_word *cw_sh_expand_braces(struct cw_shell *sh, const struct cw_sh_word *word)
 {
-	struct expansion e = { .sh = sh, .source = word };
+	struct expansion e = { .sh = sh };
 	const struct cw_sh_part *part;
 	bool has_brace = false;
 	struct atom *atoms;
@@ -278,10 +277,11 @@ const struct cw_sh_word *cw_sh_expand_braces(struct cw_shell *sh, const struct c
 		has_brace |= is_bare(part) && memchr(part->text.ptr, '{', part->text.len);
 		e.size += is_bare(part) ? part->text.len : 1;
 	}
-	if (!has_brace || !cw_sh_spend(sh, e.size) ||
+	if (!has_brace || !cw_sh_spend(sh, e.size + word->source.len / 4) ||
 	    !(atoms = cw_sh_alloc(sh, 2 * e.size, sizeof(*atoms))))
 		return word;
 	e.atoms = atoms + e.size;
+	e.has_comma = cw_sh_has_any(word->source, ",");
 	for (part = word->parts; part; part = part->next) {
 		for (size_t i = 0; is_bare(part) && i < part->text.len; i++)
 			atoms[count++].c = part->text.ptr[i];
@@ -289,7 +289,7 @@ const struct cw_sh_word *cw_sh_expand_braces(struct cw_shell *sh, const struct c
 			atoms[count++].part = part;
 	}
 	expand(&e, 0, (struct run){ atoms, count }, NULL);
-	if (e.unreadable && (e.expanded || cw_sh_has_any(word->source, ",")))
+	if (e.unreadable && (e.expanded || e.has_comma))
 		cw_action_add_opaque(sh->call,
 				     "the braces in %.*s make text that is expanded again",
 				     CW_SH_EXCERPT(word->source));

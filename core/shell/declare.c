@@ -3,6 +3,9 @@
 
 #define UNFOLLOWED_OPTION "has an option that is not followed"
 
+/* Exporting one of these hands this shell's options to the shells that it starts. */
+#define EXPORTED_OPTIONS " SHELLOPTS BASHOPTS "
+
 /* What the options of declare and its kin say. */
 struct declaration {
 	unsigned attributes;
@@ -97,7 +100,8 @@ static void declare_operand(struct cw_shell *sh, const struct cw_sh_command *com
 	cw_sh_add_attributes(sh, name, how->attributes);
 	if (equals)
 		assign_operand(sh, command->node, &own, name, value);
-	else if (how->local && cw_sh_is_set(sh, sh->now, name))
+	else if (cw_sh_among(name, EXPORTED_OPTIONS) ||
+		 (how->local && cw_sh_is_set(sh, sh->now, name)))
 		cw_sh_forget(sh, name);
 	else if (how->local)
 		cw_sh_assign(

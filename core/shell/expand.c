@@ -240,6 +240,7 @@ static void add_bare(struct field *field, const struct cw_sh_part *part, size_t 
 static void add_parts(struct field *field, const struct cw_sh_word *word, size_t tilde_at,
 		      bool is_value)
 {
+	cw_sh_spend(field->sh, word->source.len / 16);
 	for (const struct cw_sh_part *part = word->parts; part && cw_sh_spend(field->sh, 1);
 	     part = part->next) {
 		if (part->kind != CW_SH_TEXT)

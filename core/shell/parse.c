@@ -85,7 +85,7 @@ static struct cw_sh_node *parse_simple(struct cw_sh_parser *p)
 		} else {
 			word = declares ? cw_sh_parse_assignment(p, true) : NULL;
 			word = word ? word : cw_sh_parse_word(p);
-			if (!node->words)
+			if (words == &node->words)
 				declares = cw_sh_among(cw_sh_bare(word), DECLARERS);
 			*words = word;
 			words = &word->next;

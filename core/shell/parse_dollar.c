@@ -132,6 +132,9 @@ static void read_braced(struct cw_sh_parser *p, struct cw_sh_part *part)
 	read_operator(p, part);
 
 	part->spread = !length && (all || cw_str_is(part->text, "@"));
+	for (const struct cw_sh_part *each = part->operand ? part->operand->parts : NULL;
+	     each && !p->fault; each = each->next)
+		part->spread |= each->spread;
 	if (length && part->op != CW_SH_PLAIN)
 		cw_sh_fault(p, "a ${#...} has an unknown form");
 	else if (length)

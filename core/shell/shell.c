@@ -102,9 +102,12 @@ struct cw_sh_flow cw_sh_walk_text(struct cw_shell *sh, struct cw_str text)
 static void walk_traps(struct cw_shell *sh)
 {
 	sh->process.tested = true;
-	for (const struct cw_sh_trap *trap = sh->traps; trap; trap = trap->next) {
+	for (struct cw_sh_trap *trap = sh->traps; trap; trap = trap->next) {
 		size_t effects = sh->process.effects;
 
+		if (trap->walked)
+			continue;
+		trap->walked = true;
 		sh->now = sh->since_trap;
 		cw_sh_walk_text(sh, trap->text);
 		if (!trap->only_at_exit && sh->process.effects != effects)
@@ -151,5 +154,6 @@ int cw_shell_map(struct cw_call *call, const struct cw_scene *scene, struct cw_s
 		sh.since_trap = cw_sh_join(&sh, sh.since_trap, end);
 	walk_traps(&sh);
 	walk_uncalled(&sh, end ? end : sh.now);
+	walk_traps(&sh);
 	return sh.failed ? -1 : 0;
 }

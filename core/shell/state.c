@@ -4,6 +4,8 @@
 /* Looking through this many bindings costs one unit of work. */
 #define BINDINGS_PER_UNIT 8
 
+#define NUMBER_LENGTH_MAX 20
+
 const struct cw_sh_folder cw_sh_unknown_folder;
 
 struct cw_sh_state *cw_sh_copy(struct cw_shell *sh, const struct cw_sh_state *state)
@@ -135,6 +137,8 @@ static enum cw_sh_certainty blurred(struct cw_sh_value value)
 {
 	if (value.certainty != CW_SH_KNOWN)
 		return value.certainty;
+	if (value.text.len > NUMBER_LENGTH_MAX)
+		return CW_SH_ANYTHING;
 	if (cw_str_starts(value.text, "-") && value.text.len > 1)
 		value.text = cw_sh_after(value.text, 1);
 	return value.text.len == 0 || cw_sh_all_digits(value.text) ? CW_SH_NUMBER : CW_SH_ANYTHING;

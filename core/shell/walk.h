@@ -31,6 +31,7 @@ struct cw_sh_trap {
 	struct cw_sh_trap *next;
 	struct cw_str text;
 	bool only_at_exit;
+	bool walked;
 };
 
 /* What belongs to one process, and so ends with a subshell. */
