@@ -34,4 +34,15 @@ void cw_action_add_net(struct cw_call *call, const struct cw_value *target, stru
 
 void cw_action_add_opaque(struct cw_call *call, const char *format, ...) CW_PRINTF(2, 3);
 
+/* Each of these is the function of the same name in module.h. */
+struct cw_str cw_action_kind(const struct cw_action *action);
+const struct cw_value *cw_action_fields(const struct cw_action *action);
+const struct cw_value *cw_action_details(const struct cw_action *action);
+
+/* {kind, and its fields} */
+struct cw_value *cw_action_value(struct cw_arena *arena, const struct cw_action *action);
+
+/* A few words for a message, such as `writing /etc/hosts`. */
+struct cw_str cw_action_phrase(struct cw_arena *arena, const struct cw_action *action);
+
 #endif

@@ -30,8 +30,33 @@ struct cw_call {
 	size_t action_count;
 	bool too_many_actions;
 
-	const struct cw_call *parent; /* of a child call */
-	struct cw_verdict *verdict;   /* that holds this call */
+	struct cw_anchors *anchors; /* where path patterns start, kept by core/path */
+	struct cw_scratch *scratch; /* what modules keep for the length of the call */
+	struct cw_call *parent;     /* of a child call */
+	struct cw_verdict *verdict; /* that holds this call */
 };
+
+/* Reads a call in any form that we know: its tool, args, identity, limits and `cwd` as given. */
+int cw_call_parse(struct cw_call *call, struct cw_str text, struct cw_error *err);
+
+/* If `value` is a list of calls or a model's whole reply, a list of those calls; else NULL. */
+const struct cw_value *cw_calls_within(struct cw_arena *arena, const struct cw_value *value);
+
+/* Each of these is the function of the same name in module.h. */
+struct cw_arena *cw_call_arena(struct cw_call *call);
+void *cw_call_scratch(struct cw_call *call, const void *owner, size_t size);
+struct cw_call *cw_call_parent(const struct cw_call *call);
+struct cw_str cw_call_fact(const struct cw_call *call, enum cw_fact fact);
+const struct cw_value *cw_call_args(const struct cw_call *call);
+enum cw_verb cw_call_verb(const struct cw_call *call);
+int64_t cw_call_time_ms(const struct cw_call *call);
+bool cw_call_is_lexical(const struct cw_call *call);
+const struct cw_value *cw_call_listing(const struct cw_call *call);
+int64_t cw_call_limit(const struct cw_call *call, enum cw_limit limit);
+size_t cw_call_action_count(const struct cw_call *call);
+const struct cw_action *cw_call_action(const struct cw_call *call, size_t index);
+int cw_call_resolve(struct cw_call *call, struct cw_str given, struct cw_str *path,
+		    struct cw_error *err);
+const char *cw_limit_name(enum cw_limit limit);
 
 #endif

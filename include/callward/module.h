@@ -479,6 +479,15 @@ struct cw_host {
 	/* Compiles patterns, as `filesystem` takes them. NULL is an empty list. */
 	const struct cw_paths *(*paths_compile)(struct cw_arena *arena, const struct cw_value *list,
 						struct cw_error *err);
+	/*
+	 * The same for a list that permits. No link that a call could have made widens it: one in
+	 * the workspace, or in a folder that `writable` (NULL: this list) covers. For such a list,
+	 * paths_search looks for a path that it takes back.
+	 */
+	const struct cw_paths *(*paths_compile_permit)(struct cw_arena *arena,
+						       const struct cw_value *list,
+						       const struct cw_paths *writable,
+						       struct cw_error *err);
 	/* The pattern that covers `path`, or NULL. */
 	const struct cw_value *(*paths_match)(const struct cw_paths *paths, struct cw_call *call,
 					      struct cw_str path);
@@ -542,6 +551,10 @@ struct cw_host {
 
 	/* Calls. What these return lives as long as the call. */
 	struct cw_arena *(*call_arena)(struct cw_call *call);
+	/* `size` zeroed bytes, the same ones each time that `owner` asks; or NULL. */
+	void *(*call_scratch)(struct cw_call *call, const void *owner, size_t size);
+	/* The call whose run made this one, or NULL. Only its facts and actions may be read. */
+	struct cw_call *(*call_parent)(const struct cw_call *call);
 	struct cw_str (*call_fact)(const struct cw_call *call, enum cw_fact fact);
 	const struct cw_value *(*call_args)(const struct cw_call *call);
 	enum cw_verb (*call_verb)(const struct cw_call *call);
@@ -596,6 +609,8 @@ struct cw_host {
 	void (*grant_limit)(struct cw_call *call, enum cw_limit limit, int64_t value);
 	/* A path at or beneath which something may be reachable; path_vote says what. */
 	void (*grant_root)(struct cw_call *call, struct cw_str path);
+	/* A path at or beneath which the entry forbids something, even in a system folder. */
+	void (*grant_forbidden)(struct cw_call *call, struct cw_str path);
 	/* The address to use for a name, in place of DNS. */
 	void (*grant_address)(struct cw_call *call, struct cw_str name, struct cw_str address);
 	/* The limit that the policy sets for this call. Not for use inside `grant`. */
@@ -623,9 +638,9 @@ struct cw_host {
 	/* The policy's limit, or the call's own if that is smaller. */
 	int64_t (*run_limit)(struct cw_run *run, enum cw_limit limit);
 	/*
-	 * {roots, protected, pinned, addresses}. `roots` lists the paths to start from. `protected`
-	 * lists Callward's own paths, which a run must be unable to create if they are missing.
-	 * `pinned` is a list of {path, fd}, and `addresses` maps names to addresses.
+	 * {roots, forbidden, protected, pinned, addresses}. The first two list what granters gave.
+	 * `protected` lists Callward's own paths, which a run must be unable to create if they are
+	 * missing. `pinned` is a list of {path, fd}, and `addresses` maps names to addresses.
 	 */
 	const struct cw_value *(*run_grant)(struct cw_run *run);
 	/* What the granting entries together, and Callward's own protection, leave of a path. */
