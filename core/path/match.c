@@ -4,8 +4,8 @@
 #include "core/path/tree.h"
 #include "core/value/value.h"
 
-/* The most nodes that may fit one path at once and go on. Beyond it the call is refused. */
-#define LIVE_MAX 128
+/* Room for the nodes that fit a folder and those that fit its entry. Beyond it the call is refused. */
+#define LIVE_MAX 256
 
 struct live {
 	const struct cw_node *node;
