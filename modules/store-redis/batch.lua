@@ -2,7 +2,7 @@
 -- docs/state.md the format. Ops work on drafts; nothing is written until all have been tested.
 --
 -- KEYS: the format's key, then the key of each op.
--- ARGV: "commit", "test" or "list"; the time, or 0 for the server's; the length of the keys' prefix;
+-- ARGV: "commit", "test" or "list"; the time, or 0 for the server's; the length of the prefix;
 --       then kind, advisory, amount, max, span and value for each op.
 --
 -- luacheck: std lua51, read globals redis KEYS ARGV struct cmsgpack
@@ -92,7 +92,7 @@ local function spending(item, number)
 	return struct.unpack(SPENDING, field(item, digits(number)))
 end
 
--- The first spending that `fits`. It is nearly always near the start, so the steps double from there.
+-- The first spending that `fits`. It is seldom far from the start, so the steps double from there.
 local function search(item, fits)
 	local low, high, step = item.first, item.next, 1
 	while step <= high - low do
