@@ -1,0 +1,256 @@
+/* Labels a session by what it has taken in, and limits what it may do afterwards. */
+#include "rules.h"
+
+/* One call, as it is judged. */
+struct hearing {
+	const struct cw_host *cw;
+	const struct flow *flow;
+	struct cw_call *call;
+	size_t action_count;
+
+	/*
+	 * A label that the call earns counts against the call too, but not against the one action
+	 * that earns it: the answer to a request comes after the request has gone.
+	 */
+	label_set *earned_by; /* for each action */
+	label_set earned;
+	label_set earned_twice;
+
+	label_set borne; /* by the session, once `borne_known` */
+	bool borne_known;
+	struct cw_error err;
+};
+
+/* The strongest objection so far. */
+struct objection {
+	enum cw_vote vote;
+	const struct rule *rule;
+	const struct cw_action *action;
+	enum cw_fit fit;
+};
+
+static bool is_kind(const struct cw_host *cw, const struct cw_action *action, const char *kind)
+{
+	return cw_str_is(cw->action_kind(action), kind);
+}
+
+static struct cw_str field(const struct cw_host *cw, const struct cw_action *action,
+			   const char *name)
+{
+	return cw->value_str(cw->value_get(cw->action_fields(action), name));
+}
+
+static int64_t port(const struct cw_host *cw, const struct cw_action *action)
+{
+	return cw->value_int(cw->value_get(cw->action_fields(action), "port"));
+}
+
+/* A tool that does nothing but reach one host is a single step, though it makes two actions. */
+static bool is_lone_request(const struct hearing *hearing)
+{
+	const struct cw_host *cw = hearing->cw;
+
+	return hearing->action_count == 2 && is_kind(cw, cw->call_action(hearing->call, 1), "net");
+}
+
+static void find_earnings(struct hearing *hearing)
+{
+	const struct cw_host *cw = hearing->cw;
+
+	for (size_t i = 0; i < hearing->action_count; i++) {
+		const struct cw_action *action = cw->call_action(hearing->call, i);
+		label_set earned = 0;
+
+		for (size_t j = 0; j < hearing->flow->label_count; j++)
+			if (!(hearing->earned_twice & LABEL_BIT(j)) &&
+			    selector_fit(cw, &hearing->flow->labels[j].selector, hearing->call,
+					 action) != CW_FIT_NO)
+				earned |= LABEL_BIT(j);
+		/* An opaque action may be any number of steps. */
+		hearing->earned_twice |=
+			is_kind(cw, action, "opaque") ? earned : earned & hearing->earned;
+		hearing->earned |= earned;
+		hearing->earned_by[i] = earned;
+	}
+}
+
+static label_set earned_beside(const struct hearing *hearing, size_t index)
+{
+	if (is_lone_request(hearing))
+		return 0;
+	return (hearing->earned & ~hearing->earned_by[index]) | hearing->earned_twice;
+}
+
+/* The store is read only for a call that a rule is about. */
+static int find_borne(struct hearing *hearing)
+{
+	const struct cw_host *cw = hearing->cw;
+	const struct cw_value *names;
+
+	if (hearing->borne_known)
+		return 0;
+	names = cw->state_labels(hearing->call, &hearing->err);
+	if (!names)
+		return -1;
+	for (size_t i = 0; i < cw->value_count(names); i++)
+		hearing->borne |= flow_label(hearing->flow, cw->value_str(cw->value_at(names, i)));
+	hearing->borne_known = true;
+	return 0;
+}
+
+static bool same_target(const struct cw_host *cw, const struct cw_action *named,
+			const struct cw_action *action)
+{
+	if (is_kind(cw, action, "net"))
+		return is_kind(cw, named, "net") && port(cw, named) == port(cw, action) &&
+		       cw_str_equal(field(cw, named, "host"), field(cw, action, "host"));
+	return (is_kind(cw, named, "write") || is_kind(cw, named, "delete")) &&
+	       field(cw, named, "path").len > 0 &&
+	       cw_str_equal(field(cw, named, "path"), field(cw, action, "path"));
+}
+
+/*
+ * Whether a connection or a change was judged with the call that named it. Judged again, it would
+ * fall to the label that it has just earned, or ask what a person has just approved. A rule that
+ * fits only now, by the address behind a name, still holds.
+ */
+static bool judged_with_parent(const struct hearing *hearing, const struct rule *rule,
+			       const struct cw_action *action, enum cw_fit fit)
+{
+	const struct cw_host *cw = hearing->cw;
+	const struct cw_call *parent = cw->call_parent(hearing->call);
+
+	for (size_t i = 0; parent && i < cw->call_action_count(parent); i++) {
+		const struct cw_action *named = cw->call_action(parent, i);
+
+		if (same_target(cw, named, action) &&
+		    (fit == CW_FIT_MAYBE || selector_is_empty(&rule->selector) ||
+		     selector_fit(cw, &rule->selector, hearing->call, named) != CW_FIT_NO))
+			return true;
+	}
+	return false;
+}
+
+static enum cw_fit rule_fit(const struct hearing *hearing, const struct rule *rule,
+			    const struct cw_action *action)
+{
+	const struct cw_host *cw = hearing->cw;
+	enum cw_fit fit;
+
+	if (selector_is_empty(&rule->selector))
+		/* A child call is its connection or its changes, and has no other effect. */
+		fit = is_kind(cw, action, "tool") && cw->call_parent(hearing->call) ? CW_FIT_NO
+										    : CW_FIT_YES;
+	else
+		fit = selector_fit(cw, &rule->selector, hearing->call, action);
+	return fit != CW_FIT_NO && judged_with_parent(hearing, rule, action, fit) ? CW_FIT_NO : fit;
+}
+
+static int weight(enum cw_vote vote, enum cw_fit fit)
+{
+	if (vote == CW_VOTE_ABSTAIN)
+		return 0;
+	return (vote == CW_VOTE_DENY ? 3 : 1) + (fit == CW_FIT_YES);
+}
+
+static int try_rule(struct hearing *hearing, const struct rule *rule, struct objection *objection)
+{
+	for (size_t i = 0; i < hearing->action_count; i++) {
+		const struct cw_action *action = hearing->cw->call_action(hearing->call, i);
+		label_set lacking = rule->after & ~earned_beside(hearing, i);
+		enum cw_vote vote = rule->vote;
+		enum cw_fit fit;
+
+		if (hearing->borne_known && (lacking & ~hearing->borne))
+			continue;
+		fit = rule_fit(hearing, rule, action);
+		/* A rule that might fit is never harsher than one that does. */
+		if (fit == CW_FIT_MAYBE && hearing->flow->unknown != CW_VOTE_DENY)
+			vote = hearing->flow->unknown;
+		if (fit == CW_FIT_NO ||
+		    weight(vote, fit) <= weight(objection->vote, objection->fit))
+			continue;
+		if (lacking && find_borne(hearing) < 0)
+			return -1;
+		if (!(lacking & ~hearing->borne))
+			*objection = (struct objection){ vote, rule, action, fit };
+	}
+	return 0;
+}
+
+static const char *describe(const struct hearing *hearing, const struct objection *objection)
+{
+	const struct cw_host *cw = hearing->cw;
+	const struct cw_action *action = objection->action;
+	struct cw_arena *arena = cw->call_arena(hearing->call);
+	struct cw_str host = field(cw, action, "host"), path = field(cw, action, "path");
+
+	if (is_kind(cw, action, "opaque"))
+		return "running a command that cannot be read from the call";
+	if (is_kind(cw, action, "net"))
+		return host.len ? cw->format(arena, "reaching %s", host.ptr).ptr
+				: "reaching a host that is known only at run time";
+	if (is_kind(cw, action, "write") || is_kind(cw, action, "delete"))
+		return path.len ? cw->format(arena, "changing %s", path.ptr).ptr
+				: "changing a path that is known only at run time";
+	return cw
+		->format(arena, "using the tool %s", cw->call_fact(hearing->call, CW_FACT_TOOL).ptr)
+		.ptr;
+}
+
+static void explain(const struct hearing *hearing, const struct objection *objection,
+		    struct cw_ballot *ballot)
+{
+	const struct cw_host *cw = hearing->cw;
+	const struct cw_value *after = cw->value_get(objection->rule->source, "after");
+	struct cw_str labels = cw->value_str(cw->value_at(after, 0));
+	bool certain = objection->fit == CW_FIT_YES, denied = objection->vote == CW_VOTE_DENY;
+	const char *code = denied ? "flow-denied" : "flow-needs-approval";
+	const char *advice = denied ? "do without it, or tell the user what is left to do"
+				    : "ask the user to approve this call";
+
+	for (size_t i = 1; i < cw->value_count(after); i++)
+		labels = cw->format(cw->call_arena(hearing->call), "%s and %s", labels.ptr,
+				    cw->value_str(cw->value_at(after, i)).ptr);
+	cw->ballot_reason(ballot, certain ? code : "flow-unknown", objection->rule->source,
+			  "%s %s in a session that is labelled %s, or that this call would label "
+			  "so; %s",
+			  describe(hearing, objection), denied ? "is refused" : "needs approval",
+			  labels.ptr, certain ? advice : "spell out its commands, paths and hosts");
+}
+
+static enum cw_vote vote(const struct cw_host *cw, void *state, struct cw_call *call,
+			 const struct cw_action *first, struct cw_ballot *ballot)
+{
+	const struct flow *flow = state;
+	struct hearing hearing = {
+		.cw = cw, .flow = flow, .call = call, .action_count = cw->call_action_count(call)
+	};
+	struct objection objection = { .vote = CW_VOTE_ABSTAIN };
+
+	(void)first;
+	hearing.earned_by =
+		cw->alloc(cw->call_arena(call), hearing.action_count, sizeof(label_set));
+	if (!hearing.earned_by)
+		return CW_VOTE_ERROR;
+	find_earnings(&hearing);
+	for (size_t i = 0; i < flow->label_count; i++)
+		if (hearing.earned & LABEL_BIT(i))
+			cw->ballot_label(ballot, flow->labels[i].name);
+
+	for (size_t i = 0; i < flow->rule_count; i++) {
+		if (try_rule(&hearing, &flow->rules[i], &objection) < 0) {
+			cw->ballot_reason(ballot, "store-failed", NULL, "%s", hearing.err.message);
+			return CW_VOTE_ERROR;
+		}
+	}
+	if (objection.rule)
+		explain(&hearing, &objection, ballot);
+	return objection.vote;
+}
+
+static const struct cw_voter voter = { .flags = CW_VOTER_PER_CALL, .vote = vote };
+
+CW_MODULE(.name = "flow",
+	  .summary = "Labels a session by what it has taken in, and limits what it may then do",
+	  .options = flow_options, .open = flow_open, .voter = &voter);

@@ -1,0 +1,77 @@
+#include "selector.h"
+
+static const struct cw_value *filled(const struct cw_host *cw, const struct cw_value *map,
+				     const char *key)
+{
+	const struct cw_value *list = cw->value_get(map, key);
+
+	return cw->value_count(list) ? list : NULL;
+}
+
+int selector_compile(const struct cw_host *cw, struct cw_arena *arena, const struct cw_value *map,
+		     struct selector *selector, struct cw_error *err)
+{
+	const struct cw_value *read = filled(cw, map, "read"), *write = filled(cw, map, "write");
+	const struct cw_value *hosts = filled(cw, map, "hosts");
+
+	selector->tools = filled(cw, map, "tools");
+	if (read && !(selector->read = cw->paths_compile(arena, read, err)))
+		return -1;
+	if (write && !(selector->write = cw->paths_compile(arena, write, err)))
+		return -1;
+	if (hosts && !(selector->hosts = cw->hosts_compile(arena, hosts, CW_HOSTS_OBJECT, err)))
+		return -1;
+	return 0;
+}
+
+bool selector_is_empty(const struct selector *selector)
+{
+	return !selector->tools && !selector->read && !selector->write && !selector->hosts;
+}
+
+static enum cw_fit tools_fit(const struct cw_host *cw, const struct cw_value *tools,
+			     struct cw_str name)
+{
+	for (size_t i = 0; i < cw->value_count(tools); i++)
+		if (cw->glob_match(cw->value_str(cw->value_at(tools, i)), name, 0))
+			return CW_FIT_YES;
+	return CW_FIT_NO;
+}
+
+/* `creates`: the action can make files, so those that exist now do not settle it. */
+static enum cw_fit paths_fit(const struct cw_host *cw, const struct cw_paths *paths,
+			     struct cw_call *call, const struct cw_value *fields, bool creates)
+{
+	struct cw_str path = cw->value_str(cw->value_get(fields, "path")), found;
+	const struct cw_value *rule;
+
+	if (!paths)
+		return CW_FIT_NO;
+	if (path.len == 0)
+		return CW_FIT_MAYBE;
+	if (cw->paths_match(paths, call, path))
+		return CW_FIT_YES;
+	if (!cw->value_bool(cw->value_get(fields, "recursive")) ||
+	    !cw->paths_vary(paths, call, path))
+		return CW_FIT_NO;
+	return creates ? CW_FIT_MAYBE : cw->paths_search(paths, call, path, &found, &rule);
+}
+
+enum cw_fit selector_fit(const struct cw_host *cw, const struct selector *selector,
+			 struct cw_call *call, const struct cw_action *action)
+{
+	const struct cw_value *fields = cw->action_fields(action), *rule;
+	struct cw_str kind = cw->action_kind(action);
+
+	if (cw_str_is(kind, "tool"))
+		return tools_fit(cw, selector->tools, cw->value_str(cw->value_get(fields, "name")));
+	if (cw_str_is(kind, "net") && selector->hosts)
+		return cw->hosts_match(selector->hosts, fields, &rule);
+	if (cw_str_is(kind, "read"))
+		return paths_fit(cw, selector->read, call, fields, false);
+	if (cw_str_is(kind, "write") || cw_str_is(kind, "delete"))
+		return paths_fit(cw, selector->write, call, fields, cw_str_is(kind, "write"));
+	if (cw_str_is(kind, "opaque") && (selector->read || selector->write || selector->hosts))
+		return CW_FIT_MAYBE;
+	return CW_FIT_NO;
+}

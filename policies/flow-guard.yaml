@@ -1,0 +1,26 @@
+# The default policy, and one rule more: a session that has taken in both untrusted content and
+# private data sends nothing out without a person's approval.
+#
+# The default policy reaches no host and lists no mail tool. Copy this file, add what your agent
+# needs, and fit the lists below to the names of its tools. See callward-flow(7).
+version: 1
+include: [default]
+stack:
+  - module: flow
+    with:
+      labels:
+        # What a stranger may have written.
+        untrusted:
+          hosts: ["*"]
+          tools: [WebSearch, "*web_search*", "*fetch*", "*browse*", "*read_*mail*", "*search_*mail*"]
+        # What a stranger should not see. A program can open any file that it is granted without
+        # naming it, so running one counts as reading.
+        private:
+          read: [., "~"]
+          tools: [exec, shell, run_code, Bash, "*read_*mail*", "*search_*mail*"]
+      ask:
+        # A GET carries data out as well as a POST does.
+        - after: [untrusted, private]
+          hosts: ["*"]
+          tools: [WebSearch, "*web_search*", "*fetch*", "*browse*", "*send*", "*post_*", "*upload*",
+                  "*publish*"]
