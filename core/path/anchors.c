@@ -60,7 +60,8 @@ static bool is_doubtful(struct finder *f, struct cw_str link)
 
 		if (!cw_part_next(&rest, &part))
 			return false;
-		if (cw_path_resolve(f->call->arena, folder, part, CW_RESOLVE_LEXICAL, &link, NULL) < 0)
+		if (cw_path_resolve(f->call->arena, folder, part, CW_RESOLVE_LEXICAL, &link, NULL) <
+		    0)
 			return true;
 		len = readlink(link.ptr, target, sizeof(target));
 		if (len <= 0)

@@ -36,12 +36,14 @@ static int find_tree(struct compiler *c, struct cw_str *text, struct cw_node ***
 		return 0;
 	}
 	if (cw_str_starts(*text, "$"))
-		return refuse(c, "starts with a variable, which is not expanded: use ~ for the home "
-				 "folder, . for the workspace, or ./$ for a name with a dollar sign");
+		return refuse(c,
+			      "starts with a variable, which is not expanded: use ~ for the home "
+			      "folder, . for the workspace, or ./$ for a name with a dollar sign");
 	if (cw_str_starts(*text, "~")) {
 		cw_part_next(text, &part);
 		if (part.len > 1)
-			return refuse(c, "names another user's home folder: write the path in full");
+			return refuse(c,
+				      "names another user's home folder: write the path in full");
 		trees = c->paths->home;
 	}
 	for (rest = *text; cw_part_next(&rest, &part); *text = rest) {
@@ -74,7 +76,8 @@ static int add_spelling(struct compiler *c, struct cw_str text)
 		if (cw_str_is(part, "."))
 			continue;
 		if (cw_str_is(part, ".."))
-			return refuse(c, "has \"..\" after its start: name the folder that it means");
+			return refuse(c,
+				      "has \"..\" after its start: name the folder that it means");
 		node->beneath[c->sign] = true;
 		node = cw_node_add(c->arena, node, part, &ending.is_literal);
 	}

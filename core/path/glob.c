@@ -12,11 +12,10 @@ static const struct {
 	const char *name;
 	const char *ranges; /* pairs of first and last */
 } named_classes[] = {
-	{ "[:alnum:]", "09AZaz" },    { "[:alpha:]", "AZaz" },   { "[:blank:]", "  \t\t" },
-	{ "[:digit:]", "09" },        { "[:graph:]", "!~" },     { "[:lower:]", "az" },
-	{ "[:print:]", " ~" },        { "[:space:]", "  \t\r" }, { "[:upper:]", "AZ" },
-	{ "[:punct:]", "!/:@[`{~" },  { "[:xdigit:]", "09AFaf" },
-	{ "[:cntrl:]", "\1\37\177\177" },
+	{ "[:alnum:]", "09AZaz" },   { "[:alpha:]", "AZaz" },    { "[:blank:]", "  \t\t" },
+	{ "[:digit:]", "09" },       { "[:graph:]", "!~" },      { "[:lower:]", "az" },
+	{ "[:print:]", " ~" },       { "[:space:]", "  \t\r" },  { "[:upper:]", "AZ" },
+	{ "[:punct:]", "!/:@[`{~" }, { "[:xdigit:]", "09AFaf" }, { "[:cntrl:]", "\1\37\177\177" },
 };
 
 /* Reads one UTF-8 character, whatever the locale. */
@@ -147,7 +146,8 @@ static bool match_name(struct cw_str pattern, struct cw_str text, unsigned flags
 			star_end = t;
 			if (p == pattern.len)
 				return true;
-		} else if (p == pattern.len || !take_item(pattern, &p, take_char(text, &t), flags)) {
+		} else if (p == pattern.len ||
+			   !take_item(pattern, &p, take_char(text, &t), flags)) {
 			if (after_star == 0)
 				return false;
 			take_char(text, &star_end);

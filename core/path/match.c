@@ -4,7 +4,8 @@
 #include "core/path/tree.h"
 #include "core/value/value.h"
 
-/* Room for the nodes that fit a folder and those that fit its entry. Beyond it the call is refused. */
+/* Room for the nodes that fit a folder and those that fit its entry. Beyond it the call is refused.
+ */
 #define LIVE_MAX 256
 
 struct live {

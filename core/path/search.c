@@ -48,7 +48,8 @@ static enum cw_fit search_folder(struct search *s, unsigned depth)
 	folder = cw_listing_open(&s->trail);
 	if (!folder)
 		return errno == ENOENT || errno == ENOTDIR ? CW_FIT_NO : CW_FIT_MAYBE;
-	while (fit != CW_FIT_YES && ++s->entries <= ENTRIES_MAX && (entry = cw_listing_next(folder))) {
+	while (fit != CW_FIT_YES && ++s->entries <= ENTRIES_MAX &&
+	       (entry = cw_listing_next(folder))) {
 		enum cw_fit here = search_entry(s, entry, depth);
 
 		if (here > fit)
@@ -61,7 +62,8 @@ static enum cw_fit search_folder(struct search *s, unsigned depth)
 }
 
 enum cw_fit cw_paths_search(const struct cw_paths *paths, struct cw_call *call,
-			    struct cw_str folder, struct cw_str *found, const struct cw_value **rule)
+			    struct cw_str folder, struct cw_str *found,
+			    const struct cw_value **rule)
 {
 	struct search s = { .paths = paths, .call = call };
 	enum cw_fit fit;
@@ -71,7 +73,8 @@ enum cw_fit cw_paths_search(const struct cw_paths *paths, struct cw_call *call,
 	s.rule = cw_paths_match(paths, call, folder);
 	fit = paths && (s.rule != NULL) != paths->permits ? CW_FIT_YES : search_folder(&s, 0);
 	if (found)
-		*found = cw_arena_copy(call->arena, fit == CW_FIT_YES ? cw_trail_str(&s.trail) : folder);
+		*found = cw_arena_copy(call->arena,
+				       fit == CW_FIT_YES ? cw_trail_str(&s.trail) : folder);
 	if (rule)
 		*rule = fit == CW_FIT_YES ? s.rule : NULL;
 	return fit;

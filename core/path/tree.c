@@ -189,7 +189,8 @@ void cw_node_globs(const struct cw_node *node, struct cw_str name,
 	}
 	try_bucket(&globs->keyless, name, found, user);
 	for (size_t len = 1; len <= KEY_MAX && len <= name.len; len++)
-		for (size_t at = 0; (globs->key_lengths >> (len - 1) & 1) && at + len <= name.len; at++)
+		for (size_t at = 0; (globs->key_lengths >> (len - 1) & 1) && at + len <= name.len;
+		     at++)
 			try_bucket(cw_table_get(&globs->by_key, cw_str_span(name.ptr + at, len)),
 				   name, found, user);
 }

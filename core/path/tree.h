@@ -23,9 +23,9 @@ struct cw_ending {
 };
 
 struct cw_node {
-	struct cw_str name;        /* a file name, or a glob for one */
-	struct cw_node *sibling;   /* among the parent's `names`, or its globs */
-	struct cw_node *names;     /* the children with no wildcard */
+	struct cw_str name;      /* a file name, or a glob for one */
+	struct cw_node *sibling; /* among the parent's `names`, or its globs */
+	struct cw_node *names;   /* the children with no wildcard */
 	size_t name_count;
 	struct cw_table by_name;   /* the same, once there are more than a few */
 	struct cw_globs *globs;    /* the children with one */

@@ -1,4 +1,5 @@
-/* The vote on a read, write or delete: on its path, the name it was given by, and what is beneath. */
+/* The vote on a read, write or delete: on its path, the name it was given by, and what is beneath.
+ */
 #include "rules.h"
 
 struct request {
@@ -34,26 +35,29 @@ static enum cw_vote explain(const struct request *r, struct finding finding)
 		cw->ballot_rule(r->ballot, finding.rule);
 		break;
 	case CAUSE_DENIED:
-		cw->ballot_reason(r->ballot, "path-denied", finding.rule,
-				  "%s %s is denied by the rule \"%s\"; do without it, or ask the user "
-				  "for what you need from it",
-				  doing(r), path, rule);
+		cw->ballot_reason(
+			r->ballot, "path-denied", finding.rule,
+			"%s %s is denied by the rule \"%s\"; do without it, or ask the user "
+			"for what you need from it",
+			doing(r), path, rule);
 		break;
 	case CAUSE_READ_ONLY:
-		cw->ballot_reason(r->ballot, "path-read-only", finding.rule,
-				  "%s %s is denied, as the rule \"%s\" protects it from change; tell "
-				  "the user what should change",
-				  doing(r), path, rule);
+		cw->ballot_reason(
+			r->ballot, "path-read-only", finding.rule,
+			"%s %s is denied, as the rule \"%s\" protects it from change; tell "
+			"the user what should change",
+			doing(r), path, rule);
 		break;
 	case CAUSE_ASK:
 		cw->ballot_reason(r->ballot, "path-needs-approval", finding.rule,
-				  "%s %s needs a person's approval, by the rule \"%s\"", doing(r), path,
-				  rule);
+				  "%s %s needs a person's approval, by the rule \"%s\"", doing(r),
+				  path, rule);
 		break;
 	case CAUSE_NOT_LISTED:
-		cw->ballot_reason(r->ballot, "path-not-listed", NULL,
-				  "no rule permits %s %s; use a path that the policy lists under `%s`",
-				  doing(r), path, r->access == CW_ACCESS_READ ? "read" : "write");
+		cw->ballot_reason(
+			r->ballot, "path-not-listed", NULL,
+			"no rule permits %s %s; use a path that the policy lists under `%s`",
+			doing(r), path, r->access == CW_ACCESS_READ ? "read" : "write");
 		break;
 	}
 	return finding.vote;
@@ -62,8 +66,8 @@ static enum cw_vote explain(const struct request *r, struct finding finding)
 static enum cw_vote vote_unknown_path(const struct request *r)
 {
 	const struct rules *rules = r->rules;
-	bool objects = rules->deny || rules->ask ||
-		       (rules->deny_write && r->access == CW_ACCESS_WRITE);
+	bool objects =
+		rules->deny || rules->ask || (rules->deny_write && r->access == CW_ACCESS_WRITE);
 	enum cw_vote vote = rules->unknown;
 
 	/* With no rule at stake, another entry may still speak for the action. */
@@ -179,7 +183,8 @@ static void search(const struct request *r, const struct cw_paths *paths, enum c
 		*worst = here;
 }
 
-/* A folder that is copied or moved into place could bring a protected path that is not there yet. */
+/* A folder that is copied or moved into place could bring a protected path that is not there yet.
+ */
 static void search_missing(const struct request *r, const struct cw_paths *paths,
 			   struct beneath *worst)
 {
@@ -226,15 +231,17 @@ static struct beneath look_beneath(const struct request *r)
 static enum cw_vote explain_beneath(const struct request *r, struct beneath worst)
 {
 	if (worst.fit == CW_FIT_YES)
-		r->cw->ballot_reason(r->ballot, "path-holds-protected", worst.rule,
-				     "%s all of %s would reach %s, which the policy protects; name the "
-				     "files or the folders that you need instead",
-				     doing(r), r->path.ptr, worst.path.ptr);
+		r->cw->ballot_reason(
+			r->ballot, "path-holds-protected", worst.rule,
+			"%s all of %s would reach %s, which the policy protects; name the "
+			"files or the folders that you need instead",
+			doing(r), r->path.ptr, worst.path.ptr);
 	else
-		r->cw->ballot_reason(r->ballot, "path-unknown", r->rules->unknown_rule,
-				     "%s all of %s could reach a protected file, and the folder cannot "
-				     "be searched in full; name the files that you need instead",
-				     doing(r), r->path.ptr);
+		r->cw->ballot_reason(
+			r->ballot, "path-unknown", r->rules->unknown_rule,
+			"%s all of %s could reach a protected file, and the folder cannot "
+			"be searched in full; name the files that you need instead",
+			doing(r), r->path.ptr);
 	return worst.vote;
 }
 

@@ -40,7 +40,7 @@ static bool matches(const char *pattern, const char *text, unsigned flags)
 
 static void globs_agree_with_fnmatch(void **arena)
 {
-	static const char *const items[] = { "a",    "B",     "*",   "?",           "[a-b]",
+	static const char *const items[] = { "a",    "B",    "*",   "?",           "[a-b]",
 					     "[!a]", "[]a]", "\\*", "[[:digit:]]", "." };
 	static const char *const letters[] = { "a", "b", "B", "*", "]", "1", ".", "/" };
 
@@ -102,11 +102,12 @@ static bool model_covers(struct cw_arena *arena, const struct cw_value *list, st
 /* There are enough kinds of part for some folders to need their indexes. */
 static void lists_agree_with_a_model(void **arena)
 {
-	static const char *const parts[] = { "a",    "b",     "ab",   "ba",   "c",    "d",   "e",
-					     "f",    "g",     "h",    "**",   "ab*",  "*ba", "a?b",
-					     "*bb*", "[cd]a", "b*a*", "?b?",  "c*",   "*d",  "aa*a",
+	static const char *const parts[] = { "a",    "b",     "ab",   "ba",   "c",   "d",   "e",
+					     "f",    "g",     "h",    "**",   "ab*", "*ba", "a?b",
+					     "*bb*", "[cd]a", "b*a*", "?b?",  "c*",  "*d",  "aa*a",
 					     "e?",   "\\f*",  "????", "[!a]b" };
-	static const char *const names[] = { "a", "b", "ab", "ba", "aab", "bba", "ca", "h", "abba", "x" };
+	static const char *const names[] = { "a",   "b",  "ab", "ba",   "aab",
+					     "bba", "ca", "h",  "abba", "x" };
 
 	for (int round = 0; round < 300; round++) {
 		struct cw_value *list = cw_new_list(*arena);
@@ -117,14 +118,16 @@ static void lists_agree_with_a_model(void **arena)
 			const char *start = draw(*arena, parts, CW_COUNT(parts), 1, "/").ptr;
 			const char *rest = draw(*arena, parts, CW_COUNT(parts), 3, "/").ptr;
 
-			cw_list_add(*arena, list,
-				    cw_new_str(*arena, cw_arena_format(*arena, "%s%s", start, rest)));
+			cw_list_add(
+				*arena, list,
+				cw_new_str(*arena, cw_arena_format(*arena, "%s%s", start, rest)));
 		}
 		assert_non_null(paths = cw_paths_compile(*arena, list, NULL));
 		for (int i = 0; i < 40; i++) {
 			struct cw_str folder = draw(*arena, names, CW_COUNT(names), 3, "/");
-			struct cw_str path = cw_arena_format(
-				*arena, "%s%s", folder.ptr, draw(*arena, names, CW_COUNT(names), 2, "/").ptr);
+			struct cw_str path =
+				cw_arena_format(*arena, "%s%s", folder.ptr,
+						draw(*arena, names, CW_COUNT(names), 2, "/").ptr);
 			bool covered = model_covers(*arena, list, path);
 
 			assert_int_equal(cw_paths_match(paths, &call, path) != NULL, covered);
@@ -137,7 +140,8 @@ static void lists_agree_with_a_model(void **arena)
 
 static void a_long_list_finds_the_right_rule(void **arena)
 {
-	static const char *const forms[] = { "data/%d", "**/*.ext%d", "logs/run-*-%d.txt", "*cut%d.*" };
+	static const char *const forms[] = { "data/%d", "**/*.ext%d", "logs/run-*-%d.txt",
+					     "*cut%d.*" };
 	static const char *const hits[] = { "/w/data/99996/x", "/a/b.ext99997",
 					    "/w/logs/run-7-99998.txt", "/w/acut99999.b" };
 	struct cw_value *list = cw_new_list(*arena);
@@ -145,7 +149,8 @@ static void a_long_list_finds_the_right_rule(void **arena)
 	const struct cw_paths *paths;
 
 	for (int i = 0; i < 100000; i++)
-		cw_list_add(*arena, list, cw_new_str(*arena, cw_arena_format(*arena, forms[i % 4], i)));
+		cw_list_add(*arena, list,
+			    cw_new_str(*arena, cw_arena_format(*arena, forms[i % 4], i)));
 	assert_non_null(paths = cw_paths_compile(*arena, list, NULL));
 	for (int i = 0; i < 4; i++)
 		assert_ptr_equal(cw_paths_match(paths, &call, cw_str_of(hits[i])),

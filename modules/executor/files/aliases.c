@@ -3,9 +3,13 @@
  * granted trees are searched for them only if a protected file has one.
  */
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "plan.h"
+
+#define LINKS_MAX 40 /* as in the kernel */
 
 struct guarded {
 	ino_t inode;
@@ -73,16 +77,57 @@ static int guard_path(struct cw_walk *walk, struct cw_str path)
 	return st.st_nlink > 1 ? guard(walk->user, &st, most) : 0;
 }
 
+/* The next link on the way from `link` to what it leads to, or "". */
+static struct cw_str next_link(const struct cw_files *files, struct cw_str link,
+			       struct cw_str *rest)
+{
+	const struct cw_host *cw = files->cw;
+	struct cw_str folder = cw_folder_of(link), way, found;
+	char target[PATH_MAX];
+	ssize_t len = readlink(link.ptr, target, sizeof(target));
+	struct stat st;
+
+	if (len <= 0)
+		return cw_str_of("");
+	way = cw->format(files->arena, "%.*s/%.*s%s", target[0] == '/' ? 0 : (int)folder.len,
+			 folder.ptr, (int)len, target, rest->ptr);
+	found = cw_plan_existing(files, way, &st);
+	if (!S_ISLNK(st.st_mode) ||
+	    cw->path_resolve(cw->run_call(files->run), cw->copy(files->arena, cw_folder_of(found)),
+			     &folder, NULL) < 0)
+		return cw_str_of("");
+	*rest = cw_str_of(way.ptr + found.len);
+	return cw->format(files->arena, "%s%s", folder.len > 1 ? folder.ptr : "",
+			  strrchr(found.ptr, '/'));
+}
+
+/* Holding a link in place does no good if the next one can be turned elsewhere. */
+static int hold_chain(struct cw_view_notes *plan, struct cw_str link)
+{
+	const struct cw_files *files = &plan->files;
+	struct cw_str rest = cw_str_of("");
+
+	for (int hops = 0; hops < LINKS_MAX && (link = next_link(files, link, &rest)).len > 0;
+	     hops++)
+		if (files->cw->run_access(files->run, link) == CW_ACCESS_WRITE &&
+		    cw_marks_add(plan, link, CW_ACCESS_READ, DT_LNK) < 0)
+			return -1;
+	return 0;
+}
+
 /* Within the granted trees: every file that has less access than its surroundings. */
 static int guard_marks(struct aliases *a)
 {
 	struct cw_walk walk = { .files = &a->plan->files, .user = a, .visit = guard_tree };
 	const struct cw_mark *marks = a->marks.items;
 
-	for (size_t i = 0; i < a->marks.count; i++)
-		if (marks[i].above && marks[i].access < marks[i].above->access &&
-		    !marks[i].is_shown && guard_path(&walk, marks[i].path) < 0)
+	for (const struct cw_mark *mark = marks; mark < marks + a->marks.count; mark++) {
+		if (!mark->above || mark->access >= mark->above->access || mark->is_shown)
+			continue;
+		if (guard_path(&walk, mark->path) < 0 ||
+		    (mark->type == DT_LNK && hold_chain(a->plan, mark->path) < 0))
 			return -1;
+	}
 	return cw_walk_run(&walk);
 }
 
@@ -110,7 +155,8 @@ static int compare_inodes(const void *left, const void *right)
 static int mark_if_alias(struct aliases *a, struct cw_str path, ino_t inode, enum cw_access access)
 {
 	const struct guarded key = { .inode = inode }, *all = a->guarded.items;
-	const struct guarded *hit = bsearch(&key, all, a->guarded.count, sizeof(key), compare_inodes);
+	const struct guarded *hit =
+		bsearch(&key, all, a->guarded.count, sizeof(key), compare_inodes);
 	enum cw_access most = access;
 	struct stat st;
 
@@ -177,10 +223,9 @@ int cw_aliases_mark(struct cw_view_notes *plan)
 	if (guard_marks(&a) < 0 || guard_listed(&a, "forbidden") < 0 ||
 	    guard_listed(&a, "protected") < 0)
 		return -1;
-	if (a.guarded.count == 0)
-		return 0;
-	if (search_view(&a) < 0)
+	if (a.guarded.count > 0 && search_view(&a) < 0)
 		return -1;
-	cw_marks_settle(plan);
+	if (plan->marks.count > a.marks.count)
+		cw_marks_settle(plan);
 	return 0;
 }

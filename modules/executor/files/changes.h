@@ -29,7 +29,7 @@ struct cw_stage {
 	struct timespec started; /* whatever changes on the host from now on gets a later time */
 	struct cw_array changes; /* of struct cw_change, sorted */
 	struct cw_str conflict;  /* a path that changed on the host too, or "" */
-	bool is_torn; /* applying failed, and not all of it could be taken back */
+	bool is_torn;            /* applying failed, and not all of it could be taken back */
 
 	struct cw_str journal_folder; /* this workspace's, in the state folder */
 	/* Holds the new version of change N under the name N, and then the old one. */

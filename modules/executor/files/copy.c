@@ -63,7 +63,8 @@ static int sync_if_few(const struct cw_stage *stage, int fd)
 	return stage->changes.count <= CW_SYNC_EACH_MAX ? fsync(fd) : 0;
 }
 
-static int write_copy(struct copier *c, const struct cw_change *change, int from, struct cw_str path)
+static int write_copy(struct copier *c, const struct cw_change *change, int from,
+		      struct cw_str path)
 {
 	const struct timespec times[2] = { { .tv_nsec = UTIME_OMIT }, change->after.modified };
 	int to = cw_beneath_open(c->stage->holding_fd, path, O_WRONLY | O_CREAT | O_EXCL);
@@ -85,7 +86,8 @@ static int compare_inodes(const void *left, const void *right)
 static int copy_file(struct copier *c, const struct cw_change *change, struct cw_str path)
 {
 	const struct cw_files *files = &c->stage->files;
-	int from = cw_beneath_open(c->upper, change->path, O_RDONLY), holding = c->stage->holding_fd;
+	int from = cw_beneath_open(c->upper, change->path, O_RDONLY),
+	    holding = c->stage->holding_fd;
 	struct first_copy *own, **first;
 	struct stat st;
 
@@ -99,8 +101,8 @@ static int copy_file(struct copier *c, const struct cw_change *change, struct cw
 		if (!(first = tsearch(own, &c->first_copies, compare_inodes)))
 			return cw_close_after(from, -1);
 		if (*first != own)
-			return cw_close_after(
-				from, linkat(holding, (*first)->path.ptr + 1, holding, path.ptr + 1, 0));
+			return cw_close_after(from, linkat(holding, (*first)->path.ptr + 1, holding,
+							   path.ptr + 1, 0));
 	}
 	return cw_close_after(from, write_copy(c, change, from, path));
 }
@@ -181,7 +183,8 @@ static int copy_tree(struct copier *c, size_t top, size_t end)
 		const struct cw_change *change = cw_change_at(stage, i);
 
 		if (S_ISDIR(change->after.mode) &&
-		    close_folder(c, change, cw_holding_slot(stage, top, change->path.ptr + stem)) < 0)
+		    close_folder(c, change, cw_holding_slot(stage, top, change->path.ptr + stem)) <
+			    0)
 			return cw_files_fail(&stage->files, "copy", change->path.ptr + 1);
 	}
 	return 0;

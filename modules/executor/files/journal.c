@@ -25,7 +25,8 @@
 
 static const char *own_path(const struct cw_stage *stage, const char *name)
 {
-	return stage->files.cw->format(stage->files.arena, "%s/%s", stage->journal_folder.ptr, name).ptr;
+	return stage->files.cw->format(stage->files.arena, "%s/%s", stage->journal_folder.ptr, name)
+		.ptr;
 }
 
 /* Returns a descriptor that keeps all others from applying until it is closed. */
@@ -54,7 +55,8 @@ static int sync_folder(const char *path)
 static void write_version(FILE *out, const struct cw_version *version)
 {
 	fprintf(out, "%ju %ju %jd %jd %ld ", (uintmax_t)version->mode, (uintmax_t)version->inode,
-		(intmax_t)version->size, (intmax_t)version->modified.tv_sec, version->modified.tv_nsec);
+		(intmax_t)version->size, (intmax_t)version->modified.tv_sec,
+		version->modified.tv_nsec);
 }
 
 static int write_journal(const struct cw_stage *stage)
@@ -118,7 +120,8 @@ static int read_journal(struct cw_stage *stage, struct cw_str text)
 		const char *at = record;
 
 		if (number < 2) {
-			is_sound = strcmp(record, number ? files->workspace.ptr : JOURNAL_FORMAT) == 0;
+			is_sound =
+				strcmp(record, number ? files->workspace.ptr : JOURNAL_FORMAT) == 0;
 		} else if (number == 2) {
 			stage->started = read_time(&at);
 		} else {
@@ -152,7 +155,8 @@ static void locate_holding(struct cw_stage *stage)
 
 static int open_holding(struct cw_stage *stage)
 {
-	stage->holding_fd = open(stage->holding.ptr, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	stage->holding_fd =
+		open(stage->holding.ptr, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	return stage->holding_fd < 0 ? cw_files_fail(&stage->files, "open", stage->holding.ptr) : 0;
 }
 
@@ -213,7 +217,8 @@ static void file_away(struct cw_stage *stage, struct cw_str slot, const char *tr
 		      struct cw_str path)
 {
 	const struct cw_files *files = &stage->files;
-	struct cw_str to = files->cw->format(files->arena, "%s/%s%s", stage->holding.ptr, tree, path.ptr);
+	struct cw_str to =
+		files->cw->format(files->arena, "%s/%s%s", stage->holding.ptr, tree, path.ptr);
 
 	if (files->cw->folder_make(files->cw->copy(files->arena, cw_folder_of(to)).ptr, NULL) == 0)
 		(void)renameat(stage->holding_fd, slot.ptr + 1, AT_FDCWD, to.ptr);
@@ -265,12 +270,13 @@ static int complete(struct cw_stage *past)
 		return clear(past);
 	if (keep(past, &kept) < 0)
 		return -1;
-	return files->cw->fail(files->err, NULL,
-			       "an earlier run was cut short while its changes were applied, and not "
-			       "all could be completed%s%.300s; the versions left over are in %s: "
-			       "check the workspace, then run again",
-			       rc > 0 ? ", as the host has since changed " : "",
-			       rc > 0 ? past->conflict.ptr + 1 : "", kept.ptr);
+	return files->cw->fail(
+		files->err, NULL,
+		"an earlier run was cut short while its changes were applied, and not "
+		"all could be completed%s%.300s; the versions left over are in %s: "
+		"check the workspace, then run again",
+		rc > 0 ? ", as the host has since changed " : "",
+		rc > 0 ? past->conflict.ptr + 1 : "", kept.ptr);
 }
 
 static int recover_locked(const struct cw_stage *stage)
@@ -329,5 +335,6 @@ int cw_journal_apply(struct cw_stage *stage, int upper, struct cw_str *kept)
 
 	if (fd < 0)
 		return -1;
-	return cw_close_after(fd, recover_locked(stage) < 0 ? -1 : apply_locked(stage, upper, kept));
+	return cw_close_after(fd,
+			      recover_locked(stage) < 0 ? -1 : apply_locked(stage, upper, kept));
 }

@@ -55,11 +55,12 @@ static int add_mount(const struct cw_files *files, struct cw_array *mounts, stru
 	struct cw_mount mount = { path, access, type == DT_DIR, type == DT_LNK };
 
 	if (mounts->count == MOUNTS_MAX)
-		return files->cw->fail(files->err, NULL,
-				       "the path rules would take more than %d mounts (the last was "
-				       "for %.500s); name whole folders in them instead of the files "
-				       "in each",
-				       MOUNTS_MAX, path.ptr);
+		return files->cw->fail(
+			files->err, NULL,
+			"the path rules would take more than %d mounts (the last was "
+			"for %.500s); name whole folders in them instead of the files "
+			"in each",
+			MOUNTS_MAX, path.ptr);
 	return cw_array_add(files, mounts, &mount, sizeof(mount));
 }
 
@@ -99,7 +100,8 @@ static int pin_tree(struct cw_view_notes *plan, struct cw_array *mounts, const s
 			return -1;
 		before = mark->path;
 	}
-	return mounts->count > count ? add_mount(files, mounts, tree->path, tree->access, DT_DIR) : 0;
+	return mounts->count > count ? add_mount(files, mounts, tree->path, tree->access, DT_DIR)
+				     : 0;
 }
 
 int cw_marks_to_mounts(struct cw_view_notes *plan, struct cw_view *view)

@@ -46,7 +46,8 @@ static bool runs_mkdir(const struct cw_host *cw, struct cw_call *call)
 {
 	for (size_t i = 0; i < cw->call_action_count(call); i++) {
 		const struct cw_value *fields = cw->action_fields(cw->call_action(call, i));
-		struct cw_str program = cw->value_str(cw->value_at(cw->value_get(fields, "argv"), 0));
+		struct cw_str program =
+			cw->value_str(cw->value_at(cw->value_get(fields, "argv"), 0));
 
 		if (strcmp(last_part(program), "mkdir") == 0)
 			return true;
@@ -84,7 +85,8 @@ static void make_parents(const struct cw_files *files, struct cw_str path, size_
 {
 	for (size_t len = from + 1; len < path.len; len++)
 		if (path.ptr[len] == '/')
-			(void)mkdir(files->cw->copy(files->arena, cw_str_span(path.ptr, len)).ptr, 0777);
+			(void)mkdir(files->cw->copy(files->arena, cw_str_span(path.ptr, len)).ptr,
+				    0777);
 }
 
 /* Its time is zero, so that any write shows and `make` never takes it for a finished target. */
@@ -183,11 +185,12 @@ int cw_missing_guard(struct cw_view_notes *plan)
 		struct cw_str path = cw->value_str(cw->value_at(paths, i));
 
 		if (lstat(path.ptr, &st) < 0 && could_create(plan, path))
-			return cw->fail(files->err, NULL,
-					"the run could create %.700s, which is Callward's own and does "
-					"not exist yet; create it, or move it out of the folders that "
-					"the policy lets calls write",
-					path.ptr);
+			return cw->fail(
+				files->err, NULL,
+				"the run could create %.700s, which is Callward's own and does "
+				"not exist yet; create it, or move it out of the folders that "
+				"the policy lets calls write",
+				path.ptr);
 	}
 	return 0;
 }
@@ -198,7 +201,8 @@ void cw_view_release(struct cw_view *view)
 	struct stat st;
 
 	while (plan && plan->made.count > 0) {
-		const char *path = ((const struct cw_str *)plan->made.items)[--plan->made.count].ptr;
+		const char *path =
+			((const struct cw_str *)plan->made.items)[--plan->made.count].ptr;
 
 		if (lstat(path, &st) == 0 && st.st_size == 0 && st.st_mtime == 0)
 			(void)unlink(path);

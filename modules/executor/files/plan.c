@@ -81,15 +81,17 @@ static int visit(struct cw_walk *walk, const struct cw_entry *entry)
 	enum cw_access access;
 
 	/* A start has a walk of its own. The others are never the policy's to mount. */
-	if (entry->type == DT_DIR && (cw_plan_is_private(entry->path) || is_shown(plan, entry->path) ||
-				      cw_array_find(&plan->starts, entry->path, sizeof(struct cw_mark))))
+	if (entry->type == DT_DIR &&
+	    (cw_plan_is_private(entry->path) || is_shown(plan, entry->path) ||
+	     cw_array_find(&plan->starts, entry->path, sizeof(struct cw_mark))))
 		return 0;
 	access = access_of(plan, entry->path);
 	/* A link on the way to a protected path must keep leading there. */
 	if (entry->type == DT_LNK && access == CW_ACCESS_WRITE &&
 	    cw_files_guarded_beneath(&plan->files, entry->path).len > 0)
 		access = CW_ACCESS_READ;
-	if (access != entry->folder_access && cw_marks_add(plan, entry->path, access, entry->type) < 0)
+	if (access != entry->folder_access &&
+	    cw_marks_add(plan, entry->path, access, entry->type) < 0)
 		return -1;
 	return entry->type == DT_DIR ? look_into(plan, entry->path, access) : 0;
 }
@@ -97,8 +99,9 @@ static int visit(struct cw_walk *walk, const struct cw_entry *entry)
 /* Nobody can say what it holds, and a program might still get in. */
 static int hide_unreadable(struct cw_walk *walk, struct cw_str folder)
 {
-	return cw_plan_is_private(folder) ? 0
-					  : cw_marks_add(walk->user, folder, CW_ACCESS_NONE, DT_DIR);
+	return cw_plan_is_private(folder)
+		       ? 0
+		       : cw_marks_add(walk->user, folder, CW_ACCESS_NONE, DT_DIR);
 }
 
 /* A root that goes through a link gives the link; where that leads is a root of its own. */
@@ -128,7 +131,8 @@ static int add_system_starts(struct cw_view_notes *plan, const char *list, bool 
 	for (size_t i = 0; i < cw->value_count(paths); i++) {
 		struct cw_str path = cw->value_str(cw->value_at(paths, i));
 
-		if (is_in_shown(plan, path) && (are_patterns || cw->run_forbids(plan->files.run, path)) &&
+		if (is_in_shown(plan, path) &&
+		    (are_patterns || cw->run_forbids(plan->files.run, path)) &&
 		    add_start(plan, path) < 0)
 			return -1;
 	}
@@ -154,7 +158,8 @@ static int find_starts(struct cw_view_notes *plan)
 	if (files->cw->run_access(files->run, files->workspace) != CW_ACCESS_NONE &&
 	    !is_shown(plan, files->workspace) && add_start(plan, files->workspace) < 0)
 		return -1;
-	if (add_system_starts(plan, "forbidden", true) < 0 || add_system_starts(plan, "protected", false) < 0)
+	if (add_system_starts(plan, "forbidden", true) < 0 ||
+	    add_system_starts(plan, "protected", false) < 0)
 		return -1;
 	cw_array_sort(&plan->starts, sizeof(struct cw_mark));
 	return 0;
@@ -213,7 +218,10 @@ int cw_view_plan(const struct cw_host *cw, struct cw_run *run, const char *const
 		.shown = shown,
 		.overlaid = overlaid,
 		.started = time(NULL),
-		.walk = { .files = &plan->files, .user = plan, .visit = visit, .unreadable = hide_unreadable },
+		.walk = { .files = &plan->files,
+			  .user = plan,
+			  .visit = visit,
+			  .unreadable = hide_unreadable },
 	};
 	if (cw_missing_make_roots(plan) < 0 || cw_missing_guard(plan) < 0 || find_marks(plan) < 0 ||
 	    cw_aliases_mark(plan) < 0 || cw_marks_to_mounts(plan, view) < 0)

@@ -27,10 +27,11 @@ static void report_created(const struct cw_files *files, struct review *review, 
 {
 	if (++review->found <= NAMED_MAX)
 		report(files, review->violations, "refused-path-created", path,
-		       files->cw->format(files->arena,
-					 "%s appeared during the run, and the policy refuses writing "
-					 "it; ask the user to review or remove it",
-					 path.ptr));
+		       files->cw->format(
+			       files->arena,
+			       "%s appeared during the run, and the policy refuses writing "
+			       "it; ask the user to review or remove it",
+			       path.ptr));
 }
 
 /* A new link in place of a folder decides what the protected names beneath it mean. */
@@ -105,7 +106,8 @@ void cw_view_review(const struct cw_host *cw, struct cw_run *run, const struct c
 		return;
 	cw_array_sort(seen, sizeof(struct cw_folder_visit));
 	for (size_t i = 0; rc == 0 && i < seen->count; i++) {
-		const struct cw_folder_visit *folder = (const struct cw_folder_visit *)seen->items + i;
+		const struct cw_folder_visit *folder =
+			(const struct cw_folder_visit *)seen->items + i;
 
 		if (folder->access == CW_ACCESS_WRITE &&
 		    !(review.plan->overlaid && cw->path_within(folder->path, files.workspace)) &&
@@ -113,7 +115,8 @@ void cw_view_review(const struct cw_host *cw, struct cw_run *run, const struct c
 			rc = cw_walk_add(&walk, folder->path, folder->access);
 	}
 	if (rc < 0 || cw_walk_run(&walk) < 0)
-		report(&files, violations, "review-incomplete", cw_str_of(""), cw_str_of(err.message));
+		report(&files, violations, "review-incomplete", cw_str_of(""),
+		       cw_str_of(err.message));
 	if (review.found > NAMED_MAX)
 		report(&files, violations, "refused-path-created", cw_str_of(""),
 		       cw->format(files.arena, "%zu more such paths are not listed",

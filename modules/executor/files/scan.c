@@ -66,7 +66,8 @@ static int add_change(struct scan *s, struct cw_change change)
 				       "`workspace: direct`",
 				       CHANGES_MAX);
 	if (files->workspace.len + change.path.len >= PATH_MAX)
-		return files->cw->fail(files->err, NULL, "the path %.300s... is too long to be judged",
+		return files->cw->fail(files->err, NULL,
+				       "the path %.300s... is too long to be judged",
 				       change.path.ptr + 1);
 	change.path = files->cw->copy(files->arena, change.path);
 	return cw_array_add(files, &s->stage->changes, &change, sizeof(change));
@@ -130,8 +131,9 @@ static int is_opaque(const struct scan *s, struct cw_str folder)
 	int fd = cw_beneath_open(s->upper, folder, O_RDONLY | O_DIRECTORY);
 	char value = 0;
 
-	if (fd < 0 || (cw_close_after(fd, (int)fgetxattr(fd, "user.overlay.opaque", &value, 1)) < 0 &&
-		       errno != ENODATA))
+	if (fd < 0 ||
+	    (cw_close_after(fd, (int)fgetxattr(fd, "user.overlay.opaque", &value, 1)) < 0 &&
+	     errno != ENODATA))
 		return cw_files_fail(&s->stage->files, "examine the run's", folder.ptr + 1);
 	return value == 'y';
 }
@@ -201,7 +203,8 @@ static int visit_host(struct cw_walk *walk, const struct cw_entry *entry)
 
 static int fail_unreadable(struct cw_walk *walk, struct cw_str folder)
 {
-	return cw_files_fail(walk->files, "list the changes in", folder.len > 1 ? folder.ptr + 1 : ".");
+	return cw_files_fail(walk->files, "list the changes in",
+			     folder.len > 1 ? folder.ptr + 1 : ".");
 }
 
 int cw_changes_scan(struct cw_stage *stage, int upper)

@@ -72,8 +72,8 @@ void cw_stage_free(struct cw_stage *stage)
 static struct cw_str full_path(const struct cw_files *files, struct cw_arena *arena,
 			       struct cw_str path)
 {
-	return files->cw->format(arena, "%s%s", files->workspace.len > 1 ? files->workspace.ptr : "",
-				 path.ptr);
+	return files->cw->format(arena, "%s%s",
+				 files->workspace.len > 1 ? files->workspace.ptr : "", path.ptr);
 }
 
 /* The word for a change in the result; NULL for a folder that is listed only to be opened. */
@@ -119,12 +119,14 @@ static void add_actions(const struct cw_files *files, struct cw_call *child,
 }
 
 /* The child's arena ends with it, so its reasons are copied by way of their text. */
-static void copy_reasons(const struct cw_files *files, struct cw_call *child, struct cw_value *reasons)
+static void copy_reasons(const struct cw_files *files, struct cw_call *child,
+			 struct cw_value *reasons)
 {
 	const struct cw_host *cw = files->cw;
 	const struct cw_value *list = cw->child_reasons(child);
 
-	for (size_t i = 0; i < cw->value_count(list) && cw->value_count(reasons) < REASONS_MAX; i++) {
+	for (size_t i = 0; i < cw->value_count(list) && cw->value_count(reasons) < REASONS_MAX;
+	     i++) {
 		struct cw_str text = cw->json_write(files->arena, cw->value_at(list, i));
 
 		cw->list_add(files->arena, reasons, cw->json_read(files->arena, text, files->err));
@@ -212,8 +214,9 @@ static void give_up(const struct cw_stage *stage, struct outcome *outcome, const
 
 	outcome->refused = true;
 	outcome->message = cw->format(
-		arena, "%s: %s%s%s", stage->is_torn ? "only some changes were applied" : "nothing was applied",
-		cause, outcome->kept.len > 0 ? "; the versions set aside are in " : "", outcome->kept.ptr);
+		arena, "%s: %s%s%s",
+		stage->is_torn ? "only some changes were applied" : "nothing was applied", cause,
+		outcome->kept.len > 0 ? "; the versions set aside are in " : "", outcome->kept.ptr);
 	cw->map_put(arena, reason, "module", cw->new_str(arena, cw_str_of("executor")));
 	cw->map_put(arena, reason, "vote", cw->new_str(arena, cw_str_of("deny")));
 	cw->map_put(arena, reason, "code", cw->new_str(arena, cw_str_of(code)));
@@ -243,7 +246,8 @@ static void judge_and_apply(struct cw_stage *stage, int upper, bool apply, struc
 		give_up(stage, outcome, "apply-failed", stage->files.err->message);
 	else if (rc > 0)
 		give_up(stage, outcome, "changed-meanwhile",
-			cw->format(arena, "%s was changed on the host during the run, so run it again",
+			cw->format(arena,
+				   "%s was changed on the host during the run, so run it again",
 				   full_path(&stage->files, arena, stage->conflict).ptr)
 				.ptr);
 	else if (!apply)

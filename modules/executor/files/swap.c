@@ -56,7 +56,8 @@ static int move_out(const struct swap *s, struct cw_str slot)
 
 static int exchange(const struct swap *s)
 {
-	return renameat2(s->stage->holding_fd, s->slot.ptr + 1, s->folder, s->name, RENAME_EXCHANGE);
+	return renameat2(s->stage->holding_fd, s->slot.ptr + 1, s->folder, s->name,
+			 RENAME_EXCHANGE);
 }
 
 static struct cw_version version_at(int folder, const char *name)
@@ -83,8 +84,8 @@ static bool is_old(const struct swap *s, struct cw_version version)
 	const struct cw_version *old = &s->change->before;
 
 	/* A folder's own mode may have been opened for the rename. */
-	return (version.mode | S_IRWXU) == (old->mode | S_IRWXU) && version.inode == old->inode && version.size == old->size &&
-	       version.modified.tv_sec == old->modified.tv_sec &&
+	return (version.mode | S_IRWXU) == (old->mode | S_IRWXU) && version.inode == old->inode &&
+	       version.size == old->size && version.modified.tv_sec == old->modified.tv_sec &&
 	       version.modified.tv_nsec == old->modified.tv_nsec;
 }
 
@@ -215,7 +216,8 @@ static void open_folders(const struct cw_stage *stage)
 		const struct cw_change *change = cw_change_at(stage, i);
 
 		if (!change->is_nested && S_ISDIR(change->before.mode))
-			set_mode(stage, change, change->before.inode, change->before.mode | S_IRWXU);
+			set_mode(stage, change, change->before.inode,
+				 change->before.mode | S_IRWXU);
 	}
 }
 
@@ -228,7 +230,8 @@ static int close_folders(const struct cw_stage *stage, bool as_before)
 
 		if (!change->is_nested && S_ISDIR(version->mode) &&
 		    set_mode(stage, change, inode, version->mode) < 0)
-			return cw_files_fail(&stage->files, "set the mode of", change->path.ptr + 1);
+			return cw_files_fail(&stage->files, "set the mode of",
+					     change->path.ptr + 1);
 	}
 	return 0;
 }
@@ -241,7 +244,8 @@ static int sync_workspace(const struct cw_stage *stage)
 
 	for (size_t i = 0; rc == 0 && is_few && i < stage->changes.count; i++) {
 		int fd = cw_beneath_open(stage->workspace_fd,
-					 cw_folder_of(cw_change_at(stage, i)->path), O_RDONLY | O_DIRECTORY);
+					 cw_folder_of(cw_change_at(stage, i)->path),
+					 O_RDONLY | O_DIRECTORY);
 
 		if (fd >= 0)
 			rc = cw_close_after(fd, fsync(fd));

@@ -12,8 +12,12 @@ struct cw_files cw_files_of(const struct cw_host *cw, struct cw_run *run, struct
 {
 	struct cw_call *call = cw->run_call(run);
 
-	return (struct cw_files){ cw, run, cw->call_arena(call), err,
-				  cw->call_fact(call, CW_FACT_WORKSPACE), cw->run_grant(run) };
+	return (struct cw_files){ cw,
+				  run,
+				  cw->call_arena(call),
+				  err,
+				  cw->call_fact(call, CW_FACT_WORKSPACE),
+				  cw->run_grant(run) };
 }
 
 struct cw_str cw_files_guarded_beneath(const struct cw_files *files, struct cw_str folder)
@@ -53,7 +57,8 @@ int cw_close_after(int fd, int rc)
 	return rc;
 }
 
-int cw_array_add(const struct cw_files *files, struct cw_array *array, const void *item, size_t size)
+int cw_array_add(const struct cw_files *files, struct cw_array *array, const void *item,
+		 size_t size)
 {
 	if (array->count == array->room) {
 		size_t room = array->room > 0 ? 2 * array->room : 16;
@@ -124,16 +129,18 @@ static int visit_entry(struct cw_walk *walk, const struct dirent64 *found, char 
 	if (found->d_name[0] == '.' && (len == 1 || (len == 2 && found->d_name[1] == '.')))
 		return 0;
 	if (++walk->entries > ENTRIES_MAX)
-		return files->cw->fail(files->err, NULL,
-				       "more than %d files would have to be searched (the search "
-				       "reached %.*s); grant smaller folders, or start patterns at a "
-				       "folder instead of \"**/\"",
-				       ENTRIES_MAX, (int)stem, path);
+		return files->cw->fail(
+			files->err, NULL,
+			"more than %d files would have to be searched (the search "
+			"reached %.*s); grant smaller folders, or start patterns at a "
+			"folder instead of \"**/\"",
+			ENTRIES_MAX, (int)stem, path);
 	if (stem + len >= PATH_MAX)
-		return files->cw->fail(files->err, NULL,
-				       "a path beneath %.300s... is too long to be judged; shorten or "
-				       "remove it",
-				       path);
+		return files->cw->fail(
+			files->err, NULL,
+			"a path beneath %.300s... is too long to be judged; shorten or "
+			"remove it",
+			path);
 	memcpy(path + stem, found->d_name, len + 1);
 	entry->path = cw_str_span(path, stem + len);
 	entry->name = found->d_name;
@@ -186,8 +193,8 @@ int cw_walk_run(struct cw_walk *walk)
 	char path[PATH_MAX + 1];
 
 	while (walk->next < walk->folders.count) {
-		struct cw_folder_visit *folder = (struct cw_folder_visit *)walk->folders.items +
-						 walk->next++;
+		struct cw_folder_visit *folder =
+			(struct cw_folder_visit *)walk->folders.items + walk->next++;
 		struct cw_str name = folder->path;
 		int fd = open_folder(walk, name), rc = 1, cause;
 		struct stat st;

@@ -65,7 +65,8 @@ struct cw_entry {
 struct cw_walk {
 	const struct cw_files *files;
 	void *user;
-	/* Both return 0, or -1 to end the walk. Without `unreadable`, such a folder is passed over. */
+	/* Both return 0, or -1 to end the walk. Without `unreadable`, such a folder is passed over.
+	 */
 	int (*visit)(struct cw_walk *walk, const struct cw_entry *entry);
 	int (*unreadable)(struct cw_walk *walk, struct cw_str folder);
 	const int *base_fd; /* if not NULL, paths start at this folder instead of the root */
