@@ -9,5 +9,3 @@ core_libcore_la_SOURCES += \
 	core/command/reading.c core/command/reading.h \
 	core/command/sed.c \
 	core/command/usage.c core/command/usage.h
-
-EXTRA_DIST += core/command/scenarios

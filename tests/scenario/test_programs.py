@@ -1,0 +1,240 @@
+"""The table of programs: the actions that commands map to, and entries of a policy's own."""
+
+import pytest
+import yaml
+from harness import SOURCE
+
+TABLE = SOURCE / "policies/programs"
+OPEN = """
+stack:
+  - {module: command, with: {allow: ['*'], opaque: allow}}
+  - {module: filesystem, with: {write: [/], unknown: allow}}
+"""
+
+# Each command, and its actions after its own exec. "*" marks a recursive path, "?" an unknown.
+FILES = {
+    "cat -n a - sub/b": "read a, read sub/b",
+    "cat -- -n": "read -n",
+    "head -n 5 a": "read a",
+    "head -5 --lin 3 a": "read a",
+    "head -n $N a": "read ?, read a",
+    'head -n "$N" a': "read a",
+    "ls": "read .",
+    "ls -R sub": "read sub",
+    "grep a sub/b": "read sub/b",
+    "grep -e x a -f sub/b": "read sub/b, read a",
+    "grep -rn x": "read* .",
+    "grep --rec x sub": "read* sub",
+    "grep $P a": "read ?, read a",
+    "rg -g '*.c' x": "read* .",
+    "rg --files sub": "read sub",
+    "sort -oout a": "write out, read a",
+    "sort --compress-program=sh a": "opaque, read a",
+    "uniq a out": "read a, write out",
+    "awk -F: -v x=1 '{print}' n=2 a": "read a",
+    "jq --arg k v --rawfile r a . sub/b": "read a, read sub/b",
+    "cp a new": "read a, write new",
+    "cp a sub": "read a, write sub/a",
+    "cp -t sub a": "write sub/a, read a",
+    "cp -rT sub new": "read* sub, write* new",
+    "cp -r sub/ empty": "read* sub, write* empty/sub",
+    "cp -r sub/. empty": "read* sub, write* empty",
+    'cp "$F" sub': "read ?, write sub, write ?",
+    "mv a sub/b empty": "read* a, delete* a, read* sub/b, delete* sub/b, write empty/a, "
+                        "write empty/b",
+    "ln a new": "read a, write a, write new",
+    "rm -f a -r sub": "delete* a, delete* sub",
+    "chmod -R u+x sub": "write* sub",
+    "chmod -x a": "write a",
+    "chown --reference=a sub/b": "read a, write sub/b",
+    "dd if=a of=out bs=1": "read a, write out",
+    "mktemp -d": "",
+    "sed -n 's/w x/e/p;/r y/d' a": "read a",
+    "sed -i.bak -e s/a/b/ a": "read a, write a",
+    "sed --in-pl s/a/b/ a": "read a, write a",
+    "sed 's/[/]/b/gw out' a": "write out, read a",
+    "sed '1{r sub/b\n}' a": "read sub/b, read a",
+    "sed '$a w x' a": "read a",
+    "sed s/a/b/e a": "opaque, read a",
+    "sed ':x;1e date' a": "opaque, read a",
+    'sed "s/a/$B/" a': "write ?, read a",
+    "perl -pi -e s/a/b/ a": "read a, write a",
+    "find sub \\( -name a -o -newer a \\) -fprint out": "write out, read sub",
+    "find -name -delete": "read .",
+    "find sub -delete": "write sub, delete ?",
+    "tar czf out -C sub b": "write out, read* sub/b",
+    "tar -xf a -C sub": "read a, write sub",
+    "tar tf a b": "read a",
+    "unzip a": "read a, write .",
+    "unzip -l a": "read a",
+    "unzip a -d sub": "write sub, read a",
+    "gzip -c a": "read a",
+    "python3.11 -u a -c x": "read a",
+    "python3 -c 'print(1)' a": "",
+    "python3 -": "",
+    "node -": "",
+    "sh a": "read a",
+    "make -C sub -f b all": "read sub, read sub/b",
+    "git status": "",
+    "git -C sub add . b": "read sub, read sub, read sub/b",
+    "git log main $REV": "",
+    "git show HEAD:a": "read a",
+    "git -c user.name=a commit -qm a": "",
+    "git -c alias.x='!date' x": "opaque",
+    "git config user.name a": "",
+    "git config core.pager": "",
+    "git config core.fsmonitor ./x": "opaque",
+    "git rm --cached a": "",
+}
+HOSTS = {
+    "curl -fsSL https://a.test/x -o out": "write out, GET a.test:443/x",
+    "curl a.test:8080/x": "GET a.test:8080/x",
+    "curl -d @a a.test": "read a, POST a.test:80/",
+    "curl -d a -G a.test": "GET a.test:80/",
+    "curl -F 'f=@a;type=x' -F g=h -XPATCH a.test": "read a, PATCH a.test:80/",
+    "curl -T a https://a.test/x": "read a, PUT a.test:443/x",
+    "curl -O https://a.test/d/f?q --output-dir sub": "GET a.test:443/d/f, write sub/f",
+    "curl -X GET a.test --next -d x b.test": "? a.test:80/, ? b.test:80/",
+    'curl "https://a.test/$P"': "GET a.test:443?",
+    'curl "https://a.test$P"': "GET ?:??",
+    "curl 'https://a.test/{x,y}'": "GET a.test:443?",
+    "curl 'https://{a,b}.test/'": "GET ?:??, opaque",
+    "curl --resolve a.test:80:192.0.2.1 a.test": "opaque, GET a.test:80/",
+    "curl file://@W@/a": "read a",
+    "wget -P sub a.test/f": "GET a.test:80/f, write sub/f",
+    "wget -qO- --post-file=a a.test": "read a, POST a.test:80/",
+    "ssh -p 2222 -i a u@A.test ls -R x": "read a, ? a.test:2222?",
+    "ssh -o ProxyCommand=x a.test": "opaque, ? a.test:22?",
+    "ssh -o BatchMode=yes a.test": "? a.test:22?",
+    "scp -P 23 a u@a.test:x": "read a, ? a.test:23?",
+    "scp '[2001:db8::1]:d/f' sub": "? 2001:db8::1:22?, write sub/f",
+    "scp ./x:y sub": "read x:y, write sub/x:y",
+    "rsync -a sub/ empty": "read* sub, write* empty",
+    "rsync a a.test::m": "read a, ? a.test:873?",
+    "nc -w 1 a.test 25": "? a.test:25?",
+    "git clone https://a.test/r.git d": "? a.test:443?, write d",
+    "git clone git@a.test:r.git": "? a.test:22?",
+    "git clone ext::x": "opaque",
+    "git push": "? ?:??",
+    "git fetch ./sub": "read sub",
+    "pip3 install -r a git+ssh://git@a.test/r x": "read a, ? a.test:22?",
+}
+INNER = {
+    "env -C sub -u X A=1 cat b": "cat b, read sub/b",
+    "env LD_PRELOAD=x date": "date, opaque",
+    "env GIT_PAGER=cat git log": "git log",
+    "env -S 'rm a'": "opaque",
+    "timeout -s KILL 5 nice -n 1 date -u": "nice -n 1 date -u, date -u",
+    "timeout $T date": "opaque, date",
+    "sudo -u x rm a": "rm a, delete a",
+    "bash -euo pipefail -c 'cat a' x": "cat a, read a",
+    "bash -oc pipefail date": "date",
+    'sh -c "$X"': "opaque",
+    "sh": "opaque",
+    "bash --version": "",
+    "xargs -n1 rm": "rm ?, delete ?",
+    "xargs -I% cat sub/%": "cat ?, read ?",
+    "find sub -exec cat {} a \\; -print": "cat ? a, read ?, read a, read sub",
+    "find sub -execdir cat a \\;": "cat a, read ?, read sub",
+    "watch -n1 'date;' id": "date, id",
+    "flock out sh -c date": "write out, sh -c date, date",
+    "python3 -Im pip install x": "pip install x",
+    "git rebase -x date main": "date",
+    "command -v rm": "",
+}
+
+
+def show(scene, action):
+    def known(key):
+        return "?" if action[key] is None else action[key]
+
+    if action["kind"] == "exec":
+        return " ".join("?" if word is None else word for word in action["argv"])
+    if action["kind"] == "net":
+        return f"{known('method')} {known('host')}:{known('port')}{known('path')}"
+    if action["kind"] == "opaque":
+        return "opaque"
+    path = known("path").replace(f"{scene.workspace}/", "").replace(str(scene.workspace), ".")
+    return f"{action['kind']}{'*' * action['recursive']} {path}"
+
+
+def mapped(scene, commands):
+    return {command: ", ".join(show(scene, action) for action in verdict["actions"][2:])
+            for command, verdict in zip(commands, scene.submit_all("check", commands))}
+
+
+@pytest.mark.parametrize("expected", [FILES, HOSTS, INNER], ids=["files", "hosts", "inner"])
+def test_commands_map_to_their_actions(scene, expected):
+    scene.policy(OPEN)
+    scene.write("a")
+    scene.write("sub/b")
+    (scene.workspace / "empty").mkdir()
+    assert mapped(scene, list(expected)) == expected
+
+
+def test_every_entry_loads_and_is_in_the_index(scene):
+    def load(path):
+        return yaml.load(path.read_text(), yaml.BaseLoader)
+
+    index = load(TABLE / "index.yaml")
+    assert index == {
+        path.stem: [name for key in load(path) for name in key.replace(",", " ").split()]
+        for path in TABLE.glob("*.yaml") if path.stem not in ("index", "variables")}
+    names = [name for family in index.values() for name in family]
+    assert len(names) == len(set(names))
+    scene.policy(OPEN)
+    for name, verdict in zip(names, scene.submit_all("check", [[name] for name in names])):
+        assert verdict["actions"][1]["argv"] == [name], verdict
+
+
+def test_a_policy_adds_and_extends_programs(scene):
+    scene.policy(OPEN + """
+programs:
+  deploy:
+    options: {text: [-e --env], read: [-c --config]}
+    commands: {upload up: {operands: [read...]}}
+  gcp: {like: cp}
+  cat: {}
+  git: {like: git, commands: {publish: {also: {write: site}}}}
+""")
+    expected = {
+        "deploy -e up --conf a up b": "read a, read b",
+        "gcp a b": "read a, write b",
+        "cat a": "",
+        "git -C sub publish": "read sub, write sub/site",
+        "git init d": "write d",
+    }
+    assert mapped(scene, list(expected)) == expected
+
+
+@pytest.mark.parametrize("entry, words", [
+    ("{operand: [read]}", ['"operand"', '"operands"']),
+    ("{operands: [raed]}", ['"raed"', '"read"']),
+    ("{options: {wirte: [-o]}}", ['"wirte"', '"write"']),
+    ("{traits: [orderd]}", ['"ordered"']),
+    ("{options: [-o]}", ["mapping"]),
+    ("{options: {read: [-o], write: [-o]}}", ["twice"]),
+    ("{operands: [read..., write...]}", ["only one"]),
+    ("{when: [{given: -r, recursive: true}]}", ["-r", "options"]),
+    ("{like: no-such-program}", ["no-such-program"]),
+    ("{port: 70000}", ["65535"]),
+])
+def test_a_bad_entry_names_its_line_and_cause(scene, entry, words):
+    message = scene.load_error(f"stack: []\nprograms:\n  x: {entry}\n")
+    assert all(word in message for word in ["policy.yaml:4", *words]), message
+
+
+def test_commands_nested_too_deep_are_refused(scene):
+    scene.policy(OPEN)
+    within, beyond = scene.submit_all("check", [["env"] * n + ["date"] for n in (16, 17)])
+    assert within["decision"] == "allow"
+    assert beyond["decision"] != "allow" and "16 deep" in str(beyond)
+
+
+def test_many_rules_and_many_words(scene):
+    rules = ", ".join(f"tool{n % 100} sub{n}" for n in range(20000))
+    scene.policy(f"stack: [{{module: command, with: {{allow: [{rules}], deny: [tool7 a a a b]}}}}]")
+    verdicts = scene.submit_all("check", [
+        ["tool7", "sub19907"], ["tool7", "sub19908"], ["tool7", "sub7"] + ["-x", "a"] * 20000,
+        ["tool7"] + ["-x", "a"] * 20000])
+    assert [verdict["decision"] for verdict in verdicts] == ["allow", "deny", "allow", "deny"]
