@@ -126,21 +126,22 @@ static int map_operands(struct cw_mapping *m)
 {
 	const struct cw_reading *reading = &m->reading;
 	const struct cw_usage *usage = &reading->usage;
-	bool shifted = false;
+	bool shifted = reading->unfinished;
 
 	for (size_t i = 0; i < reading->operand_count; i++) {
 		const struct cw_operand *operand = &reading->operands[i];
 
+		shifted |= operand->after.ptr && !(operand->role & CW_ROLE_IMPLIED);
 		if (shifted && (operand->role & CW_ROLES_INNER))
 			cw_action_add_opaque(m->call,
-					     "an unquoted word before the command of %.*s "
-					     "may become another command",
+					     "an unknown word or option hides where the command "
+					     "of %.*s starts",
 					     (int)m->name.len, m->name.ptr);
 		if (map_operand(m, operand->word, operand->at + 1, operand->role) < 0)
 			return -1;
 		if (operand->role & (CW_ROLE_COMMAND | CW_ROLE_LINE))
 			return 0;
-		shifted |= operand->word.many;
+		shifted |= operand->loose;
 	}
 	if (!usage->fallback || usage->operand_count == 0 ||
 	    ((usage->traits & CW_TRAIT_FILTER) && m->scene->input != CW_INPUT_INHERITED))

@@ -2,7 +2,6 @@
 #include "core/command/mapping.h"
 #include "core/command/programs.h"
 #include "core/path/path.h"
-#include "core/util/error.h"
 #include "core/value/value.h"
 
 static const char *const system_folders[] = {
@@ -172,8 +171,8 @@ int cw_map_exec(struct cw_mapping *m, const struct cw_word *words, size_t count,
 
 	if (describe_program(m, words[0].text, *details, &usage) < 0)
 		return -1;
-	if (cw_reading_make(arena, usage, words, count, &m->reading) < 0)
-		return cw_fail_memory(m->err);
+	if (cw_reading_make(arena, usage, words, count, &m->reading, m->err) < 0)
+		return -1;
 	describe_words(m, *details);
 	return 0;
 }

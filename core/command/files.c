@@ -149,26 +149,53 @@ static struct cw_word place_within(struct cw_mapping *m, struct cw_word target,
 
 static bool is_source(const struct cw_operand *operand)
 {
-	return (operand->role & CW_ROLES_FILE) && !(operand->role & CW_ROLE_TARGET);
+	return (operand->role & (CW_ROLES_FILE | CW_ROLE_POINTER)) &&
+	       !(operand->role & CW_ROLE_TARGET);
+}
+
+/* What a symbolic link holds is a path from the link's own folder. */
+static int map_pointer(struct cw_mapping *m, struct cw_word link, struct cw_word source)
+{
+	struct cw_word folder = link;
+	struct cw_str from = m->base;
+
+	folder.text.len -= cw_last_part(link.text).len;
+	if (cw_map_folder(m, folder, &from) < 0)
+		return -1;
+	return add_actions(m, from, source, CW_ROLE_READ);
 }
 
 static int map_copy(struct cw_mapping *m, struct cw_word target, enum found found,
-		    struct cw_word source, cw_role role)
+		    const struct cw_operand *source, cw_role role)
 {
+	struct cw_word within = place_within(m, target, source->word, role);
 	cw_role write = CW_ROLE_WRITE;
 
 	if (((role & CW_ROLE_TREE) || m->reading.usage.recursive) &&
-	    look_at(m, m->base, source) != FOUND_FILE)
+	    look_at(m, m->base, source->word) != FOUND_FILE)
 		write |= CW_ROLE_TREE;
+	if ((source->role & CW_ROLE_POINTER) &&
+	    map_pointer(m, found == FOUND_FOLDER ? within : target, source->word) < 0)
+		return -1;
 	/* An unknown name in a known folder is still a change to that folder. */
-	if (found == FOUND_FOLDER && source.unknown &&
+	if (found == FOUND_FOLDER && within.unknown &&
 	    add_actions(m, m->base, target, CW_ROLE_WRITE) < 0)
 		return -1;
 	if (found != FOUND_FOLDER && add_actions(m, m->base, target, write) < 0)
 		return -1;
 	if (found != FOUND_FOLDER && found != FOUND_UNKNOWN)
 		return 0;
-	return add_actions(m, m->base, place_within(m, target, source, role), write);
+	return add_actions(m, m->base, within, write);
+}
+
+/* `ln X` is `ln X .` */
+static int map_copy_here(struct cw_mapping *m, struct cw_word word, cw_role role)
+{
+	struct cw_operand source = { .word = word, .role = m->reading.usage.operands[0] };
+
+	if (cw_map_file(m, m->base, word, source.role) < 0)
+		return -1;
+	return map_copy(m, (struct cw_word){ .text = cw_str_of(".") }, FOUND_FOLDER, &source, role);
 }
 
 int cw_map_target(struct cw_mapping *m, struct cw_word target, cw_role role)
@@ -179,6 +206,8 @@ int cw_map_target(struct cw_mapping *m, struct cw_word target, cw_role role)
 
 	for (size_t i = 0; i < reading->operand_count; i++)
 		sources += is_source(&reading->operands[i]);
+	if (sources == 0 && (role & CW_ROLE_HERE) && reading->usage.operand_count > 0)
+		return map_copy_here(m, target, role);
 	if (target.unknown || sources == 0)
 		return cw_map_file(m, m->base, target, role | CW_ROLE_WRITE);
 	if (target.text.len == 0)
@@ -186,14 +215,14 @@ int cw_map_target(struct cw_mapping *m, struct cw_word target, cw_role role)
 	if (cw_spend(m, sources) < 0)
 		return -1;
 	found = look_at(m, m->base, target);
-	/* `cp -r a new/` makes "new" itself the copy. */
+	/* `cp -r a new/` makes "new" itself the copy, unless it is a folder by then. */
 	if (sources > 1)
 		found = FOUND_FOLDER;
 	else if (found == FOUND_NOTHING && cw_last_part(target.text).len == 0)
 		found = FOUND_UNKNOWN;
 	for (size_t i = 0; i < reading->operand_count; i++)
 		if (is_source(&reading->operands[i]) &&
-		    map_copy(m, target, found, reading->operands[i].word, role) < 0)
+		    map_copy(m, target, found, &reading->operands[i], role) < 0)
 			return -1;
 	return 0;
 }

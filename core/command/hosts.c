@@ -222,7 +222,8 @@ static bool map_remote(struct cw_mapping *m, struct cw_word word, cw_role role)
 		add_unknown(m);
 		return true;
 	}
-	if (word.unknown && !word.stream && (slash == text.len || word.many))
+	if (word.unknown && !word.stream && !(role & CW_ROLE_LOCAL) &&
+	    (slash == text.len || word.many))
 		add_unknown(m);
 	return false;
 }

@@ -1,10 +1,12 @@
 /* Sorts a command's words into options and operands, and gives each its role. */
 #include "core/command/reading.h"
 
+#include "core/util/error.h"
 #include "core/value/value.h"
 
 /* No program has a longer run of short options, and each costs memory. */
 #define CLUSTER_MAX 64
+#define PARTS_MAX 100000
 
 /* How an unlisted program, or what follows a program's own options, is read. */
 static const struct cw_usage unlisted = { .traits = CW_TRAIT_WORDS | CW_TRAIT_PARTIAL };
@@ -19,6 +21,7 @@ struct reader {
 	size_t next;                   /* the next word */
 	size_t first_operand;          /* the first after the subcommands */
 	struct cw_str unsure;          /* the option just read, if it may take the next word */
+	bool settled;                  /* an operand has come, so no subcommand can */
 	bool operands_only;
 	bool passing;
 	bool failed;
@@ -156,6 +159,7 @@ static void keep_option(struct reader *r, struct cw_given_option option,
 static void read_unfinished(struct reader *r, const struct cw_word *word)
 {
 	r->reading->more_options = true;
+	r->reading->unfinished |= !r->passing;
 	r->unsure = cw_str_of("-");
 	spill(r, word);
 }
@@ -231,7 +235,7 @@ static void read_operand(struct reader *r, const struct cw_word *word)
 {
 	struct cw_operand operand = { .word = *word, .at = r->next - 1, .after = r->unsure };
 	const struct cw_subcommand *command = NULL;
-	bool leads = r->usage->has_commands && !r->passing;
+	bool leads = r->usage->has_commands && !r->passing && !r->settled;
 
 	r->unsure = cw_str_span(NULL, 0);
 	if (word->unknown && !word->stream) {
@@ -250,7 +254,9 @@ static void read_operand(struct reader *r, const struct cw_word *word)
 		enter(r, command->usage);
 	else if (leads && r->usage->operand_count == 0 && !operand.after.ptr && !operand.loose)
 		enter(r, traits_of(r) & CW_TRAIT_WORDS ? &unlisted : &unlisted_command);
-	else if (!leads && !r->failed && ends_options(r))
+	else if (leads)
+		r->settled = !operand.after.ptr && !operand.loose;
+	else if (!r->failed && ends_options(r))
 		r->passing = true;
 }
 
@@ -391,7 +397,8 @@ static void assign_roles(struct reader *r)
 	cw_role any = 0;
 
 	for (size_t i = 0; i < usage->operand_count; i++)
-		any |= usage->operands[i] & (CW_ROLES_FILE | CW_ROLES_NET | CW_ROLE_EXISTING);
+		any |= usage->operands[i] &
+		       (CW_ROLES_FILE | CW_ROLES_NET | CW_ROLE_EXISTING | CW_ROLE_LOCAL);
 	for (size_t i = r->first_operand; i < reading->operand_count; i++)
 		count += !reading->operands[i].spilled;
 	for (size_t i = r->first_operand; i < reading->operand_count; i++) {
@@ -410,20 +417,25 @@ static void assign_roles(struct reader *r)
 }
 
 int cw_reading_make(struct cw_arena *arena, const struct cw_usage *usage,
-		    const struct cw_word *words, size_t count, struct cw_reading *reading)
+		    const struct cw_word *words, size_t count, struct cw_reading *reading,
+		    struct cw_error *err)
 {
 	struct reader r = {
 		.arena = arena, .reading = reading, .usage = usage ? usage : &unlisted, .next = 1
 	};
 
 	*reading = (struct cw_reading){ .words = words, .word_count = count };
-	while (r.next < count && !r.failed)
+	while (r.next < count && !r.failed) {
 		read_word(&r);
+		if (reading->option_count + reading->operand_count > PARTS_MAX)
+			return cw_fail(err, NULL, "a command has more than %d options and operands",
+				       PARTS_MAX);
+	}
 	reading->usage = *r.usage;
 	keep_effects(&r, r.usage);
 	for (size_t i = 0; i < r.usage->clause_count; i++)
 		if (clause_holds(&r, r.usage->clauses[i]))
 			apply_clause(&r, r.usage->clauses[i]);
 	assign_roles(&r);
-	return r.failed ? -1 : 0;
+	return r.failed ? cw_fail_memory(err) : 0;
 }

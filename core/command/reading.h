@@ -35,6 +35,7 @@ struct cw_reading {
 	struct cw_operand *operands;
 	size_t operand_count;
 	bool more_options; /* an unknown word may hold some */
+	bool unfinished;   /* the name of one of the program's own options is not known */
 
 	/* The entry of the innermost subcommand, with the clauses that hold worked in. */
 	struct cw_usage usage;
@@ -42,9 +43,10 @@ struct cw_reading {
 	size_t effect_count;
 };
 
-/* `usage` is NULL for a program that is not listed. Fails only if the arena does. */
+/* `usage` is NULL for a program that is not listed. */
 int cw_reading_make(struct cw_arena *arena, const struct cw_usage *usage,
-		    const struct cw_word *words, size_t count, struct cw_reading *reading);
+		    const struct cw_word *words, size_t count, struct cw_reading *reading,
+		    struct cw_error *err);
 
 /* The word without its first `skip` bytes. */
 static inline struct cw_word cw_word_from(struct cw_word word, size_t skip)

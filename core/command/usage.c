@@ -5,27 +5,28 @@
 #include "core/value/value.h"
 
 /* Each of these two lists is in the order of its bits. */
+/* clang-format off */
 static const char *const role_names[] = {
-	"text",    "flag",  "read",     "write",    "delete", "target",      "folder",
-	"base",    "url",   "host",     "remote",   "link",   "method",      "port",
-	"command", "shell", "line",     "script",   "sed",    "placeholder", "setting",
-	"opaque",  "tree",  "contents", "existing", "based",  "at",          "form",
-	"named",   "save",  "implied",  "append",   "each",   "elsewhere",   "assign",
-	"unknown", "last",  "revision", NULL,
+	"text", "flag", "read", "write", "delete", "target", "folder", "base", "url", "host",
+	"remote", "link", "method", "port", "command", "shell", "line", "script", "sed",
+	"placeholder", "setting", "opaque", "tree", "contents", "existing", "based", "at", "form",
+	"named", "save", "implied", "append", "each", "elsewhere", "assign", "unknown", "last",
+	"revision", "local", "pointer", "here", NULL,
 };
 static const char *const trait_names[] = {
-	"ordered", "exact",  "words",   "bundled", "shell", "keyed",  "partial",
-	"shared",  "filter", "wrapper", "builtin", "bash",  "resets", NULL,
+	"ordered", "exact", "words", "bundled", "shell", "keyed", "partial", "shared", "filter",
+	"wrapper", "builtin", "bash", "resets", NULL,
 };
 
 static const char *const entry_keys[] = {
-	"like",   "traits", "options",  "operands", "default",  "recursive", "also",
-	"method", "port",   "harmless", "when",     "commands", NULL,
+	"like", "traits", "options", "operands", "default", "recursive", "also", "method", "port",
+	"harmless", "when", "commands", NULL,
 };
 static const char *const clause_keys[] = {
-	"given",   "skip",      "traits", "options", "operands",
-	"default", "recursive", "also",   "method",  NULL,
+	"given", "skip", "traits", "options", "operands", "default", "recursive", "also", "method",
+	NULL,
 };
+/* clang-format on */
 
 struct compiler {
 	struct cw_arena *arena;
@@ -35,7 +36,7 @@ struct compiler {
 size_t cw_items_count(const struct cw_value *value)
 {
 	if (cw_value_type(value) == CW_TYPE_LIST)
-		return value->count;
+		return cw_value_count(value);
 	return cw_value_type(value) != CW_TYPE_NULL;
 }
 

@@ -45,6 +45,9 @@ typedef uint64_t cw_role;
 #define CW_ROLE_UNKNOWN ((cw_role)1 << 35)
 #define CW_ROLE_LAST ((cw_role)1 << 36)
 #define CW_ROLE_REVISION ((cw_role)1 << 37)
+#define CW_ROLE_LOCAL ((cw_role)1 << 38)
+#define CW_ROLE_POINTER ((cw_role)1 << 39)
+#define CW_ROLE_HERE ((cw_role)1 << 40)
 
 #define CW_ROLES_FILE (CW_ROLE_READ | CW_ROLE_WRITE | CW_ROLE_DELETE)
 #define CW_ROLES_NET (CW_ROLE_URL | CW_ROLE_HOST | CW_ROLE_REMOTE | CW_ROLE_LINK)

@@ -7,7 +7,7 @@
 #include <ctype.h>
 
 /* Doubtful operands multiply the readings. Beyond this many steps, a rule may fit. */
-#define STEPS_MAX 1000000
+#define STEPS_MAX 10000000
 
 static const char *const system_folders[] = {
 	"/usr/local/sbin/", "/usr/local/bin/", "/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/", NULL,
@@ -167,6 +167,9 @@ static enum cw_fit fit_option(struct search *s, struct wanted *wanted)
 {
 	enum cw_fit best = has(s, s->details, "more_options") ? CW_FIT_MAYBE : CW_FIT_NO;
 
+	s->steps += s->cw->value_count(s->options);
+	if (s->steps > STEPS_MAX)
+		return CW_FIT_MAYBE;
 	for (size_t i = 0; i < s->cw->value_count(s->options); i++) {
 		const struct cw_value *option = s->cw->value_at(s->options, i);
 		enum cw_fit fit = fit_name(s, wanted->name, option);
@@ -254,11 +257,12 @@ static void try_rest(struct search *s, const struct rule *rule, size_t at, size_
 {
 	const struct cw_value *operand;
 
-	/* In `python3 a.py -m pytest`, -m is the script's: that is no `python3 -m pytest`. */
 	while (at < rule->word_count && is_option(rule->words[at]) && worth(s, fit)) {
-		fit = least(fit, fit_rule_option(
-					 s, rule, &at,
-					 index > 0 || (at > 0 && !is_option(rule->words[at - 1]))));
+		/* In `python3 a.py -m pytest`, -m is the script's: that is no `python3 -m pytest`.
+		 */
+		bool after_operand = index > 0 || (at > 0 && !is_option(rule->words[at - 1]));
+
+		fit = least(fit, fit_rule_option(s, rule, &at, after_operand));
 		/* The next word may be the value of an option that is itself not known. */
 		if (fit == CW_FIT_MAYBE && has(s, s->details, "more_options"))
 			at = rule->word_count;

@@ -7,9 +7,12 @@ tar:
            --remove-files, --checkpoint, --sparse, --xattrs]
     text: [--exclude, --strip-components, --owner, --group, --mode, --mtime, -H --format, --sort,
            -b --blocking-factor, -K --starting-file, -L --tape-length, -N --newer --after-date,
-           -V --label, --newer-mtime, --warning, --suffix, --transform --xform, --record-size]
-    read+remote: [-f --file]
-    read: [-T --files-from, -X --exclude-from]
+           -V --label, --newer-mtime, --warning, --suffix, --transform --xform, --record-size,
+           --level, --exclude-tag, --exclude-tag-all, --exclude-tag-under, --exclude-ignore,
+           --exclude-ignore-recursive, --xattrs-exclude, --xattrs-include, --pax-option,
+           --quoting-style, --quote-chars, --no-quote-chars, --hole-detection, --sparse-version]
+    read+remote+local: [-f --file]
+    read: [-T --files-from, -X --exclude-from, --owner-map, --group-map]
     read+tree+based: [--add-file]
     write: [-g --listed-incremental, --index-file, --volno-file]
     write+based: [--one-top-level=]
@@ -18,9 +21,9 @@ tar:
     opaque: [--checkpoint-action, --rsh-command, --rmt-command]
   operands: [text...]
   when:
-    - {given: [-c, -r, -u, -A], operands: [read+tree...], options: {write+remote: [-f]}}
+    - {given: [-c, -r, -u, -A], operands: [read+tree...], options: {write+remote+local: [-f]}}
     - {given: -d, operands: [read+tree...]}
-    - {given: --delete, options: {write+remote: [-f]}}
+    - {given: --delete, options: {write+remote+local: [-f]}}
     - {given: -x, also: {write: .}}
     - {given: -T, also: {read: null}}
     - {given: --remove-files, operands: [read+delete+tree...]}

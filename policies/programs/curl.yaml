@@ -2,7 +2,7 @@ curl:
   options:
     flag: [-G --get, -I --head, -O --remote-name, --remote-name-all, -J --remote-header-name,
            "-: --next", -k --insecure, -L --location, -n --netrc, -f --fail, -s --silent, --ssl,
-           --crlf, --ftp-ssl, --proxy-ssl]
+           --crlf, --ftp-ssl, --proxy-ssl, -Z --parallel]
     method: [-X --request]
     text: [--data-raw, --form-string, -A --user-agent, -e --referer, -u --user, -U --proxy-user,
            -m --max-time, --connect-timeout, --retry, --retry-delay, --retry-max-time, -r --range,
@@ -10,12 +10,16 @@ curl:
            -Y --speed-limit, -z --time-cond, --oauth2-bearer, --aws-sigv4, --noproxy, --proto,
            --proto-redir, --ciphers, --interface, --local-port, --cert-type, --key-type, --pass,
            --tls-max, --keepalive-time, --expect100-timeout, --parallel-max, --rate, -Q --quote,
-           -P --ftp-port, -t --telnet-option, --mail-from, --mail-rcpt, --pinnedpubkey]
+           -P --ftp-port, -t --telnet-option, --mail-from, --mail-rcpt, --pinnedpubkey,
+           --create-file-mode, --curves, --tls13-ciphers, --happy-eyeballs-timeout-ms, --ftp-method,
+           --ftp-account, --login-options, --mail-auth, --service-name, --delegation, --hostpubmd5,
+           --hostpubsha256, --proxy-cert-type, --proxy-key-type, --proxy-ciphers, --proxy-pass]
     read+at: [-d --data --data-ascii, --data-binary, --json, -H --header, --proxy-header,
               -w --write-out]
     read+form: [-F --form, --data-urlencode, --url-query, --variable]
     read+existing: [-b --cookie]
-    read: [-T --upload-file, -E --cert, --key, --cacert, --capath, --netrc-file, --etag-compare]
+    read: [-T --upload-file, -E --cert, --key, --cacert, --capath, --netrc-file, --etag-compare,
+           --crlfile, --pubkey, --proxy-cacert, --proxy-capath, --proxy-cert, --proxy-key]
     write+based: [-o --output]
     write: [-c --cookie-jar, -D --dump-header, --trace, --trace-ascii, --stderr, --libcurl,
             --etag-save, --hsts, --alt-svc]
@@ -45,10 +49,14 @@ wget:
            -U --user-agent, -D --domains, -I --include-directories, -X --exclude-directories,
            -B --base, --header, --referer, --user, --password, --http-user, --http-password,
            --post-data, --body-data, --limit-rate, --progress, --cut-dirs, --waitretry,
-           --connect-timeout, --read-timeout, --max-redirect]
+           --connect-timeout, --read-timeout, --max-redirect, --dns-timeout, --start-pos,
+           --retry-on-http-error, --restrict-file-names, --bind-address, --prefer-family,
+           --default-page, --compression, --proxy-user, --proxy-password, --ftp-user,
+           --ftp-password, --secure-protocol, --accept-regex, --reject-regex, --exclude-domains]
     read: [-i --input-file, --post-file, --body-file, --load-cookies, --ca-certificate,
-           --certificate, --private-key]
-    write: [-O --output-document, -o --output-file, -a --append-output, --save-cookies, --warc-file]
+           --certificate, --private-key, --ca-directory, --crl-file]
+    write: [-O --output-document, -o --output-file, -a --append-output, --save-cookies, --warc-file,
+            --rejected-log]
     base: [-P --directory-prefix]
     opaque: [-e --execute, --config, --use-askpass]
   operands: [url+save...]

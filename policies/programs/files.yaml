@@ -25,13 +25,14 @@ mv:
     - {given: -T, operands: [read+delete..., write]}
 ln:
   options:
-    flag: [-s --symbolic, -f --force, -T --no-target-directory]
+    flag: [-s --symbolic, -f --force, -r --relative, -T --no-target-directory]
     text: [-S --suffix]
     target: [-t --target-directory]
-  operands: [read+write..., target]
+  operands: [read+write..., target+here]
   when:
+    - {given: -s, operands: [pointer..., target+here]}
+    - {given: -r, operands: [read..., target+here]}
     - {given: -t, operands: [read+write...]}
-    - {given: -s, operands: [read..., target]}
 link:
   operands: [read+write, write]
 install:
@@ -95,7 +96,8 @@ split:
 patch:
   options:
     flag: [--dry-run]
-    text: [-p --strip, -F --fuzz, -B --prefix, -z --suffix, -V --version-control, -D --ifdef]
+    text: [-p --strip, -F --fuzz, -B --prefix, -z --suffix, -V --version-control, -D --ifdef,
+           -g --get, -Y --basename-prefix, --quoting-style, --reject-format, --read-only]
     read: [-i --input]
     write: [-o --output, -r --reject-file]
     folder: [-d --directory]

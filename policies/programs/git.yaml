@@ -40,7 +40,8 @@ git:
     grep:
       options:
         flag: [--no-index, --untracked]
-        text: [-e, -A, -B, -C, -m --max-count, --max-depth, --threads]
+        text: [-e, -A --after-context, -B --before-context, -C --context, -m --max-count,
+               --max-depth, --threads]
         read: [-f]
         opaque: [-O= --open-files-in-pager=]
       operands: [text, read+existing...]
@@ -55,10 +56,10 @@ git:
         flag: [-a --all, -n --no-verify, --amend, --allow-empty]
         text: [-m --message, -C --reuse-message, -c --reedit-message, --author, --date, --fixup,
                --squash, --cleanup, --trailer, -S= --gpg-sign=, -u= --untracked-files=]
-        read: [-F --file, -t --template]
+        read: [-F --file, -t --template, --pathspec-from-file]
       operands: [read+existing...]
     checkout:
-      options: {flag: [-f --force], text: [-b, -B, --orphan]}
+      options: {flag: [-f --force], text: [-b, -B, --orphan, --conflict]}
       operands: [write+existing...]
     restore:
       options: {flag: [-S --staged, -W --worktree], text: [-s --source]}
@@ -78,7 +79,9 @@ git:
       default: .
       when: [{given: -n, operands: [text...]}]
     apply, am:
-      options: {text: [-p, -C, --directory, --exclude, --include], flag+opaque: [--unsafe-paths]}
+      options:
+        text: [-p, -C, --directory, --exclude, --include, --whitespace]
+        flag+opaque: [--unsafe-paths]
       operands: [read...]
     init:
       options:
@@ -90,7 +93,7 @@ git:
       options:
         text: [-b --branch, -o --origin, -j --jobs, --depth, --filter, --shallow-since,
                --shallow-exclude, --server-option]
-        read: [--reference]
+        read: [--reference, --reference-if-able]
         write: [--separate-git-dir]
         link: [--bundle-uri]
         opaque: [-c --config, -u --upload-pack, --template]
@@ -99,7 +102,8 @@ git:
       options:
         flag: [-f --force, --all, -r --rebase, -p --prune]
         text: [--depth, --deepen, --shallow-since, --shallow-exclude, --filter, --refmap,
-               -o --server-option, -s --strategy, -X --strategy-option, --sort]
+               -o --server-option, -s --strategy, -X --strategy-option, --sort,
+               --negotiation-tip, --cleanup, -j= --jobs=]
         opaque: [--upload-pack]
       operands: [read+remote+named, text...]
       default: origin
@@ -131,7 +135,7 @@ git:
     rebase:
       options:
         flag: [-i --interactive]
-        text: [--onto, -s --strategy, -X --strategy-option]
+        text: [--onto, --whitespace, --empty, -s --strategy, -X --strategy-option]
         shell+elsewhere: [-x --exec]
     bisect:
       commands:
@@ -146,7 +150,7 @@ git:
     config:
       options:
         flag: [--get, --get-all, --get-regexp, -l --list, --unset, --unset-all, --global, --system]
-        text: [-t --type, --default]
+        text: [-t --type, --default, --blob]
         read+write: [-f --file]
         flag+opaque: [-e --edit, --rename-section]
       operands: [text..., setting, text]

@@ -49,7 +49,8 @@ expand, unexpand:
   options: {text: [-t --tabs]}
   operands: [read...]
 od:
-  options: {text: [-A --address-radix, -j --skip-bytes, -N --read-bytes, -S, -t --format, -w=]}
+  options:
+    text: [-A --address-radix, -j --skip-bytes, -N --read-bytes, -S, -t --format, -w=, --endian]
   operands: [read...]
 hexdump:
   options: {text: [-e --format, -n --length, -s --skip], read: [-f --format-file]}

@@ -3,7 +3,11 @@ sh, dash, ash:
   options:
     flag: [-c, -s, -, -i, -l --login, --version, --help]
     text: [-o, -O]
-    opaque: [--rcfile --init-file]
+    opaque: [--rcfile --init-file -rcfile -init-file]
+    # bash takes these for its long options, and other shells for clusters.
+    flag+opaque: [-login, -norc, -noprofile, -noediting, -posix, -verbose, -version, -help, -debug,
+                  -debugger, -restricted, -protected, -wordexp, -pretty-print, -dump-strings,
+                  -dump-po-strings, --debugger]
   operands: [script, text...]
   default: "-"
   when:

@@ -43,7 +43,7 @@ taskset, chrt:
   operands: [text, command]
   when: [{given: -p, operands: [text...]}]
 busybox, toybox, ccache, unbuffer, chronic:
-  traits: [ordered]
+  traits: [ordered, partial]
   operands: [command]
 xargs:
   traits: [ordered]
