@@ -3,6 +3,9 @@
   traits: [builtin, ordered]
 set, unset, export, local, declare, typeset, readonly, read, getopts, umask, ulimit:
   traits: [builtin, ordered]
+# The shell's reader follows the text that these run, and makes their risky forms opaque.
+eval, trap, shopt, let, mapfile, readarray, hash, jobs:
+  traits: [builtin, ordered]
 "test, [":
   traits: [builtin, words]
 

@@ -2,9 +2,10 @@
 archives: [tar, zip, unzip, gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd, unzstd]
 building: [make, gmake, cmake, gcc, g++, cc, c++, clang, clang++, cargo, go]
 builtins: [":", "true", "false", cd, pushd, popd, dirs, pwd, exit, return, break, continue, shift,
-  wait, set, unset, export, local, declare, typeset, readonly, read, getopts, umask, ulimit, test,
-  "[", echo, printf, sleep, seq, "yes", id, whoami, uname, which, type, basename, dirname, expr,
-  printenv, tr, nproc, uptime, kill, ps, free, date]
+  wait, set, unset, export, local, declare, typeset, readonly, read, getopts, umask, ulimit, eval,
+  trap, shopt, let, mapfile, readarray, hash, jobs, test, "[", echo, printf, sleep, seq, "yes", id,
+  whoami, uname, which, type, basename, dirname, expr, printenv, tr, nproc, uptime, kill, ps, free,
+  date]
 curl: [curl, wget]
 editing: [sed, awk, gawk, mawk, nawk, jq, yq]
 files: [cp, mv, ln, link, install, rm, rmdir, unlink, shred, mkdir, mkfifo, mktemp, touch, truncate,
