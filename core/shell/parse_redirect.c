@@ -80,7 +80,7 @@ struct cw_sh_redirect *cw_sh_parse_redirect(struct cw_sh_parser *p)
 	int c = cw_sh_skip_blanks(p), descriptor;
 	size_t start = p->at, i = 0;
 	struct cw_sh_redirect *redirect;
-	struct cw_str variable;
+	struct cw_str variable = cw_str_of("");
 
 	if (!cw_sh_is_one_of(c, "<>&{0123456789"))
 		return NULL;
