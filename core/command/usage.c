@@ -141,7 +141,9 @@ static int read_word(struct compiler *c, const struct cw_value *map, const char 
 	if (!value)
 		return 0;
 	*word = value;
-	return value->type == CW_TYPE_NULL ? 0 : want_word(c, value, key);
+	if (value->type == CW_TYPE_NULL || value->type == CW_TYPE_STRING)
+		return 0;
+	return want_word(c, value, key);
 }
 
 static int parse_role(struct compiler *c, const struct cw_value *at, struct cw_str text,

@@ -2,12 +2,15 @@ sh, dash, ash:
   traits: [wrapper, ordered, shell, exact]
   options:
     flag: [-c, -s, -, -i, -l --login, --version, --help]
-    text: [-o, -O]
-    opaque: [--rcfile --init-file -rcfile -init-file]
-    # bash takes these for its long options, and other shells for clusters.
-    flag+opaque: [-login, -norc, -noprofile, -noediting, -posix, -verbose, -version, -help, -debug,
+    setting: [-o]
+    opaque: [-O, --rcfile --init-file -rcfile -init-file]
+    # The first few change how the text is read. bash takes the rest for its long options, and
+    # other shells take them for clusters.
+    flag+opaque: [-f, -k, -P, -a, -B, --posix,
+                  -login, -norc, -noprofile, -noediting, -posix, -verbose, -version, -help, -debug,
                   -debugger, -restricted, -protected, -wordexp, -pretty-print, -dump-strings,
                   -dump-po-strings, --debugger]
+  harmless: [errexit, nounset, pipefail, xtrace, verbose, noclobber]
   operands: [script, text...]
   default: "-"
   when:

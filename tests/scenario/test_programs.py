@@ -133,6 +133,8 @@ INNER = {
     'timeout "$T" 5 date': "opaque, 5 date",
     'env -"$X" -i date': "opaque, date",
     "bash -rcfile date -ic id": "opaque, id",
+    "bash -O dotglob -c date": "opaque, date",
+    "bash -o keyword -c date": "opaque, date",
     "sudo -u x rm a": "rm a, delete a",
     "bash -euo pipefail -c 'cat a' x": "cat a, read a",
     "bash -oc pipefail date": "date",
