@@ -143,12 +143,11 @@ static int map_operands(struct cw_mapping *m)
 			return 0;
 		shifted |= operand->loose;
 	}
-	if (!usage->fallback || usage->operand_count == 0 ||
+	if (!reading->fallback_role ||
 	    ((usage->traits & CW_TRAIT_FILTER) && m->scene->input != CW_INPUT_INHERITED))
 		return 0;
-	return map_operand(
-		m, table_word(usage->fallback), reading->word_count,
-		usage->operands[usage->repeated < usage->operand_count ? usage->repeated : 0]);
+	return map_operand(m, table_word(usage->fallback), reading->word_count,
+			   reading->fallback_role);
 }
 
 static int map_words(struct cw_mapping *m)

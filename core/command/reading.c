@@ -389,6 +389,15 @@ static void assign_by_key(const struct cw_usage *usage, struct cw_operand *opera
 		operand->role = key->roles[0];
 }
 
+/* The default stands in for the first operand that is not plain text, if that is missing. */
+static cw_role fallback_role(const struct cw_usage *usage, size_t count)
+{
+	for (size_t i = 0; i < usage->operand_count && usage->fallback; i++)
+		if (usage->operands[i] != CW_ROLE_TEXT)
+			return count <= i ? usage->operands[i] : 0;
+	return 0;
+}
+
 static void assign_roles(struct reader *r)
 {
 	struct cw_reading *reading = r->reading;
@@ -411,9 +420,7 @@ static void assign_roles(struct reader *r)
 		if (operand->word.many && index <= usage->operand_count)
 			operand->role |= any;
 	}
-	/* The default stands in for the repeated operand, or else for the first. */
-	if (count > (usage->repeated < usage->operand_count ? usage->repeated : 0))
-		reading->usage.fallback = NULL;
+	reading->fallback_role = fallback_role(usage, count);
 }
 
 int cw_reading_make(struct cw_arena *arena, const struct cw_usage *usage,

@@ -39,6 +39,7 @@ struct cw_reading {
 
 	/* The entry of the innermost subcommand, with the clauses that hold worked in. */
 	struct cw_usage usage;
+	cw_role fallback_role; /* of the entry's default operand, or 0 if that is not needed */
 	struct cw_effect *effects;
 	size_t effect_count;
 };

@@ -120,6 +120,7 @@ HOSTS = {
     "git clone git@a.test:r.git": "? a.test:22?",
     "git clone ext::x": "opaque",
     "git push": "? ?:??",
+    "git push ./sub": "write sub",
     "git fetch ./sub": "read sub",
     "pip3 install -r a git+ssh://git@a.test/r x": "read a, ? a.test:22?",
 }
