@@ -1,0 +1,89 @@
+/* A loaded policy as a value, for the tools that explain, test and lint it. */
+#include "core/loader/loader.h"
+#include "core/policy/policy.h"
+#include "core/value/value.h"
+
+static void put_place(struct cw_arena *arena, struct cw_value *map, const struct cw_value *at)
+{
+	cw_map_put_str(arena, map, "file", cw_str_of(at->file ? at->file : ""));
+	cw_map_put(arena, map, "line", cw_new_int(arena, at->line));
+}
+
+static void add_rules(struct cw_arena *arena, struct cw_value *rules,
+		      const struct cw_option *option, const struct cw_value *items)
+{
+	for (size_t i = 0; i < cw_value_count(items); i++) {
+		struct cw_value *rule = cw_new_map(arena);
+
+		cw_map_put_str(arena, rule, "option", cw_str_of(option->name));
+		if (items->type == CW_TYPE_MAP)
+			cw_map_put_str(arena, rule, "name", cw_value_key(items, i));
+		cw_map_put(arena, rule, "value", cw_value_at(items, i));
+		put_place(arena, rule, cw_value_at(items, i));
+		cw_list_add(arena, rules, rule);
+	}
+}
+
+static struct cw_value *entry_value(struct cw_arena *arena, const struct cw_entry *entry)
+{
+	const struct cw_value *module = cw_module_value(arena, &entry->module);
+	struct cw_value *map = cw_new_map(arena);
+	struct cw_value *with = cw_new_map(arena);
+	struct cw_value *rules = cw_new_list(arena);
+
+	for (const struct cw_option *option = entry->module.options; option && option->name;
+	     option++) {
+		const struct cw_value *value = cw_value_get(entry->options, option->name);
+
+		if (!value ||
+		    ((option->flags & CW_OPTION_SECRET) && option->type != CW_OPTION_FILE))
+			continue;
+		cw_map_put(arena, with, option->name, value);
+		if (option->flags & CW_OPTION_RULES)
+			add_rules(arena, rules, option, value);
+	}
+	cw_map_put_str(arena, map, "module", cw_str_of(entry->module.name));
+	cw_map_put_str(arena, map, "control", cw_str_of(cw_control_names[entry->control]));
+	cw_map_put_str(arena, map, "key", entry->key);
+	put_place(arena, map, entry->written);
+	cw_map_put(arena, map, "roles", cw_value_get(module, "roles"));
+	cw_map_put(arena, map, "kinds", cw_value_get(module, "kinds"));
+	cw_map_put(arena, map, "when", cw_value_get(entry->written, "when"));
+	cw_map_put(arena, map, "with", with);
+	cw_map_put(arena, map, "rules", rules);
+	return map;
+}
+
+static struct cw_value *tools_value(struct cw_arena *arena, const struct cw_value *listings)
+{
+	struct cw_value *tools = cw_new_list(arena);
+
+	for (size_t i = 0; i < listings->count; i++) {
+		const struct cw_value *listed = listings->items[i];
+		struct cw_value *tool = cw_new_map(arena);
+
+		for (size_t j = 0; j < listed->count; j++)
+			cw_map_add(arena, tool, cw_value_key(listed, j), cw_value_at(listed, j));
+		put_place(arena, tool, cw_value_get(listed, "listing"));
+		cw_list_add(arena, tools, tool);
+	}
+	return tools;
+}
+
+struct cw_value *cw_policy_describe(struct cw_arena *arena, const struct cw_policy *policy)
+{
+	struct cw_value *map = cw_new_map(arena);
+	struct cw_value *stack = cw_new_list(arena);
+
+	for (size_t i = 0; i < policy->entry_count; i++)
+		cw_list_add(arena, stack, entry_value(arena, policy->entries[i]));
+	cw_map_put_str(arena, map, "digest", policy->digest);
+	cw_map_put(arena, map, "files", policy->files);
+	cw_map_put_str(arena, map, "unmatched",
+		       cw_str_of(policy->unmatched == CW_VOTE_ASK ? "ask" : "deny"));
+	cw_map_put_str(arena, map, "paths", cw_str_of(policy->lexical ? "lexical" : "resolve"));
+	cw_map_put(arena, map, "tools", tools_value(arena, policy->listings));
+	cw_map_put(arena, map, "stack", stack);
+	cw_map_put(arena, map, "store", policy->store ? entry_value(arena, policy->store) : NULL);
+	return map;
+}

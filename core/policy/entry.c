@@ -1,0 +1,229 @@
+#include "core/policy/entry.h"
+
+#include "core/loader/loader.h"
+#include "core/path/path.h"
+#include "core/policy/setup.h"
+#include "core/state/key.h"
+#include "core/util/error.h"
+#include "core/value/options.h"
+#include "core/value/value.h"
+
+const char *const cw_control_names[] = { "required", "requisite", "sufficient",
+					 "optional", "monitor",   NULL };
+
+static const struct cw_option when_options[] = {
+	{ .name = "tools",
+	  .type = CW_OPTION_STRING,
+	  .flags = CW_OPTION_LIST,
+	  .help = "Globs on the tool's name." },
+	{ .name = "agents",
+	  .type = CW_OPTION_STRING,
+	  .flags = CW_OPTION_LIST,
+	  .help = "Globs on the agent's name." },
+	{ .name = "kinds",
+	  .type = CW_OPTION_STRING,
+	  .flags = CW_OPTION_LIST,
+	  .help = "Kinds of action." },
+	{ 0 },
+};
+
+#define MODULE_OPTIONS                                                                             \
+	{ .name = "module",                                                                        \
+	  .type = CW_OPTION_STRING,                                                                \
+	  .flags = CW_OPTION_REQUIRED,                                                             \
+	  .help = "It names a module, or gives the path of one." },                                \
+	{                                                                                          \
+		.name = "with", .type = CW_OPTION_ANY, .help = "The module's options."             \
+	}
+
+const struct cw_option cw_entry_options[] = {
+	MODULE_OPTIONS,
+	{ .name = "control",
+	  .type = CW_OPTION_CHOICE,
+	  .fallback = "required",
+	  .choices = cw_control_names,
+	  .help = "How the entry's votes count." },
+	{ .name = "when",
+	  .type = CW_OPTION_MAP,
+	  .fields = when_options,
+	  .help = "The calls and actions that the entry applies to." },
+	{ .name = "name",
+	  .type = CW_OPTION_STRING,
+	  .help = "What the entry's counters are kept under, wherever it stands." },
+	{ 0 },
+};
+
+const struct cw_option cw_store_options[] = { MODULE_OPTIONS, { 0 } };
+
+/* Makes the paths among checked options absolute, and protects them. */
+static void settle_files(struct cw_setup *setup, const struct cw_option *option,
+			 const struct cw_value *value, unsigned wrappers)
+{
+	if (wrappers) {
+		unsigned inner = wrappers & CW_OPTION_NAMED ? wrappers & CW_OPTION_LIST : 0;
+
+		for (size_t i = 0; i < cw_value_count(value); i++)
+			settle_files(setup, option, cw_value_at(value, i), inner);
+	} else if (option->fields && cw_value_type(value) == CW_TYPE_MAP) {
+		for (const struct cw_option *field = option->fields; field->name; field++)
+			if (field->fields || field->type == CW_OPTION_FILE)
+				settle_files(setup, field, cw_value_get(value, field->name),
+					     field->flags & (CW_OPTION_NAMED | CW_OPTION_LIST));
+	} else if (option->type == CW_OPTION_FILE && value) {
+		/* The check made this value for this entry alone. */
+		((struct cw_value *)value)->text = cw_setup_path(setup, value->text);
+		cw_setup_protect(setup, value->text,
+				 option->flags & CW_OPTION_SECRET ? CW_ACCESS_NONE
+								  : CW_ACCESS_READ);
+	}
+}
+
+static int load_module(struct cw_setup *setup, const struct cw_value *name, struct cw_error *err)
+{
+	const struct cw_policy *policy = setup->policy;
+	struct cw_str path;
+
+	if (cw_module_is_path(name->text))
+		path = cw_setup_path(setup, name->text);
+	else if (cw_module_find(setup->arena, &policy->layout, name->text, &path, err) < 0)
+		return cw_fail(err, name, "%s", err->message);
+	if (cw_module_load(setup->arena, &policy->layout, policy->trust, path,
+			   &setup->entry->module, err) < 0)
+		return cw_fail(err, name, "%s", err->message);
+	if (!cw_path_within(path, policy->layout.folders[CW_FOLDER_MODULES]))
+		cw_setup_protect(setup, path, CW_ACCESS_READ);
+	return 0;
+}
+
+/* Its name, or else its file's and its number among that module's entries: "default.1". */
+static int choose_key(struct cw_setup *setup, const struct cw_value *name, struct cw_error *err)
+{
+	const struct cw_policy *policy = setup->policy;
+	struct cw_entry *entry = setup->entry;
+	const char *file = entry->written->file ? basename(entry->written->file) : "";
+	unsigned number = 1;
+
+	if (name)
+		entry->key = cw_key_part(setup->arena, name->text);
+	for (size_t i = 0; i < entry->index; i++) {
+		const struct cw_entry *other = policy->entries[i];
+
+		if (strcmp(other->module.name, entry->module.name) != 0)
+			continue;
+		if (name && cw_str_equal(other->key, entry->key))
+			return cw_fail(err, name, "the entry at %s:%u has this name too",
+				       other->written->file, other->written->line);
+		number += strcmp(basename(other->written->file), file) == 0;
+	}
+	if (!name)
+		entry->key = cw_key_part(setup->arena,
+					 cw_arena_format(setup->arena, "%.*s.%u",
+							 (int)strcspn(file, "."), file, number));
+	return 0;
+}
+
+static int read_when(struct cw_entry *entry, const struct cw_value *when, struct cw_error *err)
+{
+	for (size_t i = 0; i < cw_value_count(when); i++)
+		if (cw_value_count(cw_value_at(when, i)) == 0)
+			return cw_fail(err, cw_value_at(when, i),
+				       "when: %s is empty, so the entry would never apply",
+				       cw_value_key(when, i).ptr);
+	entry->tools = cw_value_get(when, "tools");
+	entry->agents = cw_value_get(when, "agents");
+	entry->kinds = cw_value_get(when, "kinds");
+	return 0;
+}
+
+static int open_module(struct cw_setup *setup, struct cw_error *err)
+{
+	struct cw_entry *entry = setup->entry;
+	const char *file = entry->written->file;
+	int rc;
+
+	if (!entry->module.open) {
+		entry->state = (void *)entry->options;
+		return 0;
+	}
+	cw_fail(err, NULL, "the module %s failed to start, and gave no cause", entry->module.name);
+	rc = entry->module.open(cw_host_get(), setup, entry->options, &entry->state, err);
+	entry->needs_close = entry->state && entry->module.close;
+	if (cw_arena_failed(setup->arena))
+		return cw_fail_memory(err);
+	if (rc == 0)
+		return 0;
+	/* Give the entry's line to a message that names none in its file. */
+	return file && !strstr(err->message, file)
+		       ? cw_fail(err, entry->written, "%s", err->message)
+		       : -1;
+}
+
+int cw_entry_open(struct cw_setup *setup, const struct cw_value *written, struct cw_error *err)
+{
+	struct cw_entry *entry = setup->entry;
+	const struct cw_value *with = cw_value_get(written, "with");
+	struct cw_value none = { .file = written->file, .line = written->line };
+	struct cw_option all = { 0 };
+
+	entry->written = written;
+	for (unsigned i = 0; cw_control_names[i]; i++)
+		if (cw_str_is(cw_value_text(written, "control"), cw_control_names[i]))
+			entry->control = (enum cw_control)i;
+	if (read_when(entry, cw_value_get(written, "when"), err) < 0 ||
+	    load_module(setup, cw_value_get(written, "module"), err) < 0 ||
+	    choose_key(setup, cw_value_get(written, "name"), err) < 0)
+		return -1;
+	entry->options =
+		cw_options_check(setup->arena, with ? with : &none, entry->module.options, err);
+	if (!entry->options)
+		return -1;
+	all.fields = entry->module.options;
+	settle_files(setup, &all, entry->options, 0);
+	return open_module(setup, err);
+}
+
+void cw_entry_close(struct cw_entry *entry)
+{
+	if (entry && entry->needs_close)
+		entry->module.close(cw_host_get(), entry->state);
+}
+
+static bool any_matches(const struct cw_value *globs, struct cw_str name)
+{
+	for (size_t i = 0; i < cw_value_count(globs); i++)
+		if (cw_glob_match(globs->items[i]->text, name, 0))
+			return true;
+	return !globs;
+}
+
+bool cw_entry_fits_call(const struct cw_entry *entry, const struct cw_call *call)
+{
+	const struct cw_voter *voter = entry->module.voter;
+	/*
+	 * A tool's rules hold for the connections and changes of its run too. An entry that counts
+	 * calls has counted the tool's already.
+	 */
+	bool inherits = call->parent && !(voter && (voter->flags & CW_VOTER_PER_CALL));
+
+	return any_matches(entry->agents, call->agent) &&
+	       (any_matches(entry->tools, call->tool) ||
+		(inherits && any_matches(entry->tools, call->parent->tool)));
+}
+
+bool cw_entry_fits_kind(const struct cw_entry *entry, struct cw_str kind)
+{
+	for (size_t i = 0; i < cw_value_count(entry->kinds); i++)
+		if (cw_str_equal(entry->kinds->items[i]->text, kind))
+			return true;
+	return !entry->kinds;
+}
+
+bool cw_entry_applies(const struct cw_entry *entry, const struct cw_call *call)
+{
+	if (!cw_entry_fits_call(entry, call))
+		return false;
+	for (size_t i = 0; i < call->action_count; i++)
+		if (cw_entry_fits_kind(entry, call->actions[i].kind))
+			return true;
+	return false;
+}

@@ -1,0 +1,29 @@
+/* Opens stack entries, and says which calls they apply to. */
+#ifndef CW_POLICY_ENTRY_H
+#define CW_POLICY_ENTRY_H
+
+#include "core/call/call.h"
+#include "core/policy/policy.h"
+
+/* The keys of an item of `stack`, and of `store`. */
+extern const struct cw_option cw_entry_options[];
+extern const struct cw_option cw_store_options[];
+
+/* Fills setup->entry from `written`, which is checked. Close the entry even if this fails. */
+int cw_entry_open(struct cw_setup *setup, const struct cw_value *written, struct cw_error *err);
+void cw_entry_close(struct cw_entry *entry);
+
+/* Whether the call's tool and agent fit the entry's `when`; and whether a kind of action does. */
+bool cw_entry_fits_call(const struct cw_entry *entry, const struct cw_call *call);
+bool cw_entry_fits_kind(const struct cw_entry *entry, struct cw_str kind);
+
+/* Whether all of `when` fits the call, for at least one of its actions. */
+bool cw_entry_applies(const struct cw_entry *entry, const struct cw_call *call);
+
+/* Whether the entry's failure leaves the call alone. */
+static inline bool cw_entry_may_fail(const struct cw_entry *entry)
+{
+	return entry->control == CW_CONTROL_OPTIONAL || entry->control == CW_CONTROL_MONITOR;
+}
+
+#endif

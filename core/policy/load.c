@@ -1,0 +1,338 @@
+/* Reads a policy's files, then opens its stack and lists its tools. */
+#include <stdlib.h>
+
+#include "core/command/command.h"
+#include "core/path/path.h"
+#include "core/policy/catalogue.h"
+#include "core/policy/entry.h"
+#include "core/policy/setup.h"
+#include "core/sign/sign.h"
+#include "core/util/error.h"
+#include "core/util/text.h"
+#include "core/value/options.h"
+#include "core/value/value.h"
+#include "core/value/yaml.h"
+
+#define INCLUDE_DEPTH_MAX 16
+#define FILES_MAX 1024
+#define ENTRIES_MAX 4096
+#define APPROVAL_MS ((int64_t)60 * 60 * 1000)
+
+static const struct cw_option approval_options[] = {
+	{ .name = "expire",
+	  .type = CW_OPTION_DURATION,
+	  .flags = CW_OPTION_REQUIRED,
+	  .help = "It says how long a request, and then its grant, lasts." },
+	{ 0 },
+};
+
+static const struct cw_option file_options[] = {
+	{ .name = "version",
+	  .type = CW_OPTION_COUNT,
+	  .flags = CW_OPTION_REQUIRED,
+	  .help = "Start the file with \"version: 1\"." },
+	{ .name = "unmatched",
+	  .type = CW_OPTION_CHOICE,
+	  .choices = (const char *const[]){ "deny", "ask", NULL } },
+	{ .name = "paths",
+	  .type = CW_OPTION_CHOICE,
+	  .choices = (const char *const[]){ "resolve", "lexical", NULL } },
+	{ .name = "include", .type = CW_OPTION_STRING, .flags = CW_OPTION_LIST },
+	{ .name = "tools", .type = CW_OPTION_ANY, .flags = CW_OPTION_NAMED },
+	{ .name = "programs", .type = CW_OPTION_ANY, .flags = CW_OPTION_NAMED },
+	{ .name = "stack",
+	  .type = CW_OPTION_MAP,
+	  .flags = CW_OPTION_LIST,
+	  .fields = cw_entry_options },
+	{ .name = "store", .type = CW_OPTION_MAP, .fields = cw_store_options },
+	{ .name = "approvals", .type = CW_OPTION_MAP, .fields = approval_options },
+	{ 0 },
+};
+
+struct file {
+	struct cw_str folder;
+	const struct cw_value *keys; /* NULL while its includes are being read */
+};
+
+struct loading {
+	crypto_generichash_state hash;
+	struct cw_setup setup;
+	struct cw_table seen;          /* of struct file, by real path */
+	struct file *files[FILES_MAX]; /* each after those that it includes */
+	size_t file_count;
+};
+
+static const struct cw_value *read_keys(struct cw_setup *setup, struct cw_str path,
+					const struct cw_value *at, struct cw_error *err)
+{
+	const struct cw_value *documents, *document, *version;
+	struct cw_str text;
+
+	if (cw_setup_read(setup, path, &text, err) < 0) {
+		cw_fail(err, at, "%s", err->message);
+		return NULL;
+	}
+	documents = cw_yaml_read(setup->arena, text, path.ptr, err);
+	if (!documents)
+		return NULL;
+	document = cw_value_at(documents, 0);
+	version = cw_value_get(document, "version");
+	for (size_t i = 1; i < documents->count; i++) {
+		if (documents->items[i]->type != CW_TYPE_NULL) {
+			cw_fail(err, documents->items[i],
+				"a second document; remove the \"---\" line");
+			return NULL;
+		}
+	}
+	if (cw_value_type(document) == CW_TYPE_NULL)
+		cw_fail(err, NULL, "%s:1: the policy is empty; start it with \"version: 1\"",
+			path.ptr);
+	else if (cw_value_number(version) > 1)
+		cw_fail(err, version, "this Callward reads policies of version 1, not %s",
+			version->text.ptr);
+	else
+		return cw_options_check(setup->arena, document, file_options, err);
+	return NULL;
+}
+
+static int read_file(struct loading *loading, struct cw_str path, const struct cw_value *at,
+		     unsigned depth, struct cw_error *err)
+{
+	struct cw_setup setup = loading->setup;
+	const struct cw_value *keys, *includes;
+	struct file *file;
+	struct cw_str real;
+
+	if (cw_path_resolve(setup.arena, cw_str_of("/"), path, CW_RESOLVE_LINKS, &real, NULL) < 0)
+		real = path;
+	file = cw_table_get(&loading->seen, real);
+	if (file)
+		return file->keys ? 0 : cw_fail(err, at, "%s includes itself", path.ptr);
+	if (depth > INCLUDE_DEPTH_MAX || loading->seen.count >= FILES_MAX)
+		return cw_fail(err, at, "includes go past the limit of %d deep or %d files",
+			       INCLUDE_DEPTH_MAX, FILES_MAX);
+	file = cw_arena_alloc(setup.arena, 1, sizeof(*file));
+	if (!file)
+		return cw_fail_memory(err);
+	cw_table_put(setup.arena, &loading->seen, real, file);
+	setup.folder = path;
+	setup.folder = file->folder = cw_setup_path(&setup, cw_str_of(".."));
+
+	keys = read_keys(&setup, path, at, err);
+	if (!keys)
+		return -1;
+	if (cw_value_int(cw_value_get(keys, "version")) != 1)
+		return cw_fail(err, cw_value_get(keys, "version"), "version must be 1");
+	includes = cw_value_get(keys, "include");
+	for (size_t i = 0; i < cw_value_count(includes); i++) {
+		const struct cw_value *name = cw_value_at(includes, i);
+
+		if (cw_policy_find_include(&setup, name, &path, err) < 0 ||
+		    read_file(loading, path, name, depth + 1, err) < 0)
+			return -1;
+	}
+	file->keys = keys;
+	loading->files[loading->file_count++] = file;
+	return 0;
+}
+
+/* A setting comes from the last file that states it, so a file overrides what it includes. */
+static const struct cw_value *setting(struct loading *loading, const char *key)
+{
+	for (size_t i = loading->file_count; i-- > 0;) {
+		const struct cw_value *value = cw_value_get(loading->files[i]->keys, key);
+
+		if (value) {
+			loading->setup.folder = loading->files[i]->folder;
+			return value;
+		}
+	}
+	return NULL;
+}
+
+static int read_settings(struct loading *loading, struct cw_error *err)
+{
+	struct cw_policy *policy = loading->setup.policy;
+	const struct cw_value *expire = cw_value_get(setting(loading, "approvals"), "expire");
+	bool asks = cw_str_is(cw_value_str(setting(loading, "unmatched")), "ask");
+
+	policy->unmatched = asks ? CW_VOTE_ASK : CW_VOTE_DENY;
+	policy->lexical = cw_str_is(cw_value_str(setting(loading, "paths")), "lexical");
+	policy->approval_ms = expire ? cw_value_int(expire) : APPROVAL_MS;
+	return policy->approval_ms > 0 ? 0 : cw_fail(err, expire, "expire must be longer than 0s");
+}
+
+static int open_store(struct loading *loading, struct cw_error *err)
+{
+	const struct cw_value *written = setting(loading, "store");
+	struct cw_setup *setup = &loading->setup;
+	struct cw_policy *policy = setup->policy;
+
+	if (!written)
+		return 0;
+	setup->entry = policy->store = cw_arena_alloc(setup->arena, 1, sizeof(*policy->store));
+	if (!policy->store)
+		return cw_fail_memory(err);
+	if (cw_entry_open(setup, written, err) < 0)
+		return -1;
+	if (!policy->store->module.store)
+		return cw_fail(err, written, "%s is not a store", policy->store->module.name);
+	return 0;
+}
+
+static int open_entry(struct cw_setup *setup, const struct cw_value *written, unsigned file,
+		      struct cw_error *err)
+{
+	struct cw_policy *policy = setup->policy;
+	struct cw_entry *entry = cw_arena_alloc(setup->arena, 1, sizeof(*entry));
+	struct cw_entry **entries =
+		cw_arena_grow(setup->arena, policy->entries, policy->entry_count, sizeof(*entries));
+
+	if (!entry || !entries)
+		return cw_fail_memory(err);
+	if (policy->entry_count >= ENTRIES_MAX)
+		return cw_fail(err, written, "more entries than the limit of %d", ENTRIES_MAX);
+	*entry = (struct cw_entry){ .index = policy->entry_count, .file = file };
+	entries[policy->entry_count++] = setup->entry = entry;
+	policy->entries = entries;
+	if (cw_entry_open(setup, written, err) < 0)
+		return -1;
+	if (entry->module.store && !entry->module.voter)
+		return cw_fail(err, written,
+			       "%s is a store: name it under \"store\", not in the stack",
+			       entry->module.name);
+	policy->selects_agents |= entry->agents != NULL;
+	policy->has_observer |= entry->module.observer && !policy->scratch.ptr;
+	policy->has_inspector |= entry->module.inspector != NULL;
+	return 0;
+}
+
+static int open_stack(struct loading *loading, struct cw_error *err)
+{
+	for (unsigned i = 0; i < loading->file_count; i++) {
+		const struct cw_value *stack = cw_value_get(loading->files[i]->keys, "stack");
+
+		loading->setup.folder = loading->files[i]->folder;
+		for (size_t j = 0; j < cw_value_count(stack); j++)
+			if (open_entry(&loading->setup, cw_value_at(stack, j), i + 1, err) < 0)
+				return -1;
+	}
+	return 0;
+}
+
+/* A slip in a kind would quietly switch its entry off. A mapper's kind is its meaning. */
+static int check_kinds(struct cw_policy *policy, struct cw_error *err)
+{
+	const char *known[64] = { "tool", "exec", "read", "write", "delete", "net", "opaque" };
+	size_t count = 7;
+
+	for (size_t i = 0; i < policy->entry_count && count < CW_COUNT(known) - 1; i++)
+		if (policy->entries[i]->module.mapper)
+			known[count++] = policy->entries[i]->module.mapper->meaning;
+	for (size_t i = 0; i < policy->entry_count; i++) {
+		const struct cw_value *kinds = policy->entries[i]->kinds;
+
+		for (size_t j = 0; j < cw_value_count(kinds); j++) {
+			const struct cw_value *kind = cw_value_at(kinds, j);
+			size_t at = 0;
+
+			while (at < count && !cw_str_is(kind->text, known[at]))
+				at++;
+			if (at == count)
+				return cw_fail_unknown(err, kind, "kind of action", kind->text,
+						       known);
+		}
+	}
+	return 0;
+}
+
+static int list_tools(struct loading *loading, struct cw_error *err)
+{
+	struct cw_setup *setup = &loading->setup;
+	struct cw_policy *policy = setup->policy;
+
+	policy->programs = cw_programs_new(policy->layout.folders[CW_FOLDER_POLICIES], err);
+	if (!policy->programs || cw_catalogue_start(setup, err) < 0)
+		return -1;
+	for (size_t i = 0; i < loading->file_count; i++) {
+		const struct cw_value *tools = cw_value_get(loading->files[i]->keys, "tools");
+		const struct cw_value *programs = cw_value_get(loading->files[i]->keys, "programs");
+
+		setup->folder = loading->files[i]->folder;
+		if ((tools && cw_catalogue_add(setup, tools, err) < 0) ||
+		    (programs && cw_programs_add(policy->programs, programs, err) < 0))
+			return -1;
+	}
+	return 0;
+}
+
+static void protect_installation(struct cw_setup *setup)
+{
+	static const enum cw_folder readable[] = { CW_FOLDER_MODULES, CW_FOLDER_PROGRAMS,
+						   CW_FOLDER_DATA, CW_FOLDER_CONFIG,
+						   CW_FOLDER_SYSTEM };
+	const struct cw_layout *layout = &setup->policy->layout;
+	const char *named = secure_getenv("CALLWARD_POLICY");
+
+	cw_setup_protect(setup, layout->folders[CW_FOLDER_STATE], CW_ACCESS_NONE);
+	cw_setup_protect(setup, layout->library, CW_ACCESS_READ);
+	for (size_t i = 0; i < CW_COUNT(readable); i++)
+		cw_setup_protect(setup, layout->folders[readable[i]], CW_ACCESS_READ);
+	if (named && named[0] == '/')
+		cw_setup_protect(setup, cw_str_of(named), CW_ACCESS_READ);
+}
+
+static int load(struct cw_policy *policy, const char *path, const char *scratch,
+		struct cw_error *err)
+{
+	struct cw_arena *arena = policy->arena;
+	struct cw_layout *layout = &policy->layout;
+	struct loading loading = { .setup = { policy, arena, NULL, cw_str_of("/"),
+					      &loading.hash } };
+	unsigned char digest[crypto_generichash_BYTES];
+
+	if (sodium_init() < 0)
+		return cw_fail(err, NULL, "libsodium cannot start");
+	crypto_generichash_init(&loading.hash, NULL, 0, sizeof(digest));
+	policy->files = cw_new_list(arena);
+	if (cw_layout_find(arena, layout, err) < 0 ||
+	    (scratch && cw_layout_absolute(arena, scratch, true, &policy->scratch, err) < 0) ||
+	    cw_trust_load(arena, layout->folders[CW_FOLDER_CONFIG],
+			  layout->folders[CW_FOLDER_SYSTEM], &policy->trust, err) < 0)
+		return -1;
+	if (cw_layout_absolute(arena, layout->home.ptr, true, &policy->home, NULL) < 0)
+		policy->home = layout->home;
+	protect_installation(&loading.setup);
+
+	if (read_file(&loading, cw_arena_copy(arena, cw_str_of(path)), NULL, 0, err) < 0 ||
+	    read_settings(&loading, err) < 0 || open_store(&loading, err) < 0 ||
+	    open_stack(&loading, err) < 0 || check_kinds(policy, err) < 0 ||
+	    list_tools(&loading, err) < 0)
+		return -1;
+	crypto_generichash_final(&loading.hash, digest, sizeof(digest));
+	policy->digest = cw_text_hex(arena, digest, sizeof(digest));
+	return 0;
+}
+
+struct cw_policy *cw_policy_load(const char *path, const char *scratch, struct cw_error *err)
+{
+	struct cw_arena *arena = cw_arena_new();
+	struct cw_policy *policy = cw_arena_alloc(arena, 1, sizeof(*policy));
+	int rc;
+
+	if (!policy) {
+		cw_arena_free(arena);
+		cw_fail_memory(err);
+		return NULL;
+	}
+	policy->arena = arena;
+	atomic_init(&policy->references, 1);
+	pthread_mutex_init(&policy->lock, NULL);
+	rc = load(policy, path, scratch, err);
+	if (cw_arena_failed(arena))
+		rc = cw_fail_memory(err);
+	if (rc == 0)
+		return policy;
+	cw_policy_drop(policy);
+	return NULL;
+}

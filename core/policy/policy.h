@@ -1,0 +1,106 @@
+/* A loaded policy: immutable, counted, and shared between threads. */
+#ifndef CW_POLICY_POLICY_H
+#define CW_POLICY_POLICY_H
+
+#include <pthread.h>
+#include <sodium.h>
+#include <stdatomic.h>
+
+#include "core/loader/layout.h"
+#include "core/policy/protect.h"
+#include "core/util/table.h"
+
+#define CW_POLICY_FILE_MAX ((size_t)64 * 1024 * 1024)
+
+enum cw_control {
+	CW_CONTROL_REQUIRED,
+	CW_CONTROL_REQUISITE,
+	CW_CONTROL_SUFFICIENT,
+	CW_CONTROL_OPTIONAL,
+	CW_CONTROL_MONITOR,
+};
+
+/* By enum cw_control, ending with NULL. */
+extern const char *const cw_control_names[];
+
+/* One line of the stack: a module with its options and its state. */
+struct cw_entry {
+	struct cw_module module;
+	void *state;
+	bool needs_close;
+	enum cw_control control;
+	size_t index;
+	unsigned file; /* which of the policy's files holds it, from 1 */
+	struct cw_str key;
+	const struct cw_value *written;
+	const struct cw_value *options;
+	/* The lists under `when`, or NULL. */
+	const struct cw_value *tools, *agents, *kinds;
+};
+
+/* An entry that the policy did not list, loaded when a call first needs it. */
+struct cw_default {
+	_Atomic(struct cw_entry *) entry;
+	struct cw_arena *arena;
+};
+
+struct cw_policy {
+	atomic_uint references;
+	struct cw_arena *arena;
+	struct cw_layout layout;
+	struct cw_str home; /* with links resolved */
+	const struct cw_trust *trust;
+	struct cw_str scratch; /* where a trial keeps its state; ptr is NULL for any other policy */
+
+	struct cw_str digest;
+	struct cw_value *files;
+	enum cw_vote unmatched;
+	bool lexical;
+	int64_t approval_ms;
+
+	struct cw_table tools; /* of struct cw_tool */
+	struct cw_value *listings;
+	struct cw_programs *programs;
+	struct cw_protection protection;
+
+	struct cw_entry **entries;
+	size_t entry_count;
+	struct cw_entry *store;
+	bool selects_agents;
+	bool has_observer;
+	bool has_inspector;
+
+	pthread_mutex_t lock; /* held while a default is loaded */
+	struct cw_default default_store;
+	struct cw_default default_executor;
+};
+
+/* One entry while it is opened. */
+struct cw_setup {
+	struct cw_policy *policy;
+	struct cw_arena *arena;
+	struct cw_entry *entry;
+	struct cw_str folder; /* of the file that holds it */
+	/* NULL for a default, which comes too late to add to the digest or to the protection. */
+	crypto_generichash_state *hash;
+};
+
+/* `path` is what cw_policy_find gave. `scratch` is NULL unless this is a trial. */
+struct cw_policy *cw_policy_load(const char *path, const char *scratch, struct cw_error *err);
+struct cw_policy *cw_policy_hold(struct cw_policy *policy);
+void cw_policy_drop(struct cw_policy *policy);
+
+/* The file that `name` stands for, as cw_engine_open takes it. */
+int cw_policy_find(struct cw_arena *arena, const char *name, struct cw_str *path,
+		   struct cw_error *err);
+
+/* The file that an item of `include` stands for. */
+int cw_policy_find_include(struct cw_setup *setup, const struct cw_value *name, struct cw_str *path,
+			   struct cw_error *err);
+
+const struct cw_entry *cw_policy_store(struct cw_policy *policy, struct cw_error *err);
+const struct cw_entry *cw_policy_default_executor(struct cw_policy *policy, struct cw_error *err);
+
+struct cw_value *cw_policy_describe(struct cw_arena *arena, const struct cw_policy *policy);
+
+#endif

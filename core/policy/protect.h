@@ -1,0 +1,30 @@
+/* Callward's own files, which no call may change whatever its policy says. */
+#ifndef CW_POLICY_PROTECT_H
+#define CW_POLICY_PROTECT_H
+
+#include <callward/module.h>
+
+struct cw_protected {
+	struct cw_str path;
+	enum cw_access left; /* what calls keep: reading, or nothing */
+};
+
+/* Start one as { 0 }. */
+struct cw_protection {
+	struct cw_protected *items;
+	size_t count;
+};
+
+/* Protects what an absolute path leads to, and every link on the way there. */
+void cw_protect(struct cw_arena *arena, struct cw_protection *protection, struct cw_str path,
+		enum cw_access left);
+
+/* The item that denies `wanted` on `path` or, if `beneath`, on something within it; or NULL. */
+const struct cw_protected *cw_protection_find(const struct cw_protection *protection,
+					      struct cw_str path, enum cw_access wanted,
+					      bool beneath);
+
+/* Whether an item lies beneath `folder`. */
+bool cw_protection_varies(const struct cw_protection *protection, struct cw_str folder);
+
+#endif

@@ -1,0 +1,106 @@
+#include "core/policy/setup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/path/path.h"
+#include "core/policy/policy.h"
+#include "core/sign/sign.h"
+#include "core/util/error.h"
+#include "core/util/file.h"
+#include "core/value/value.h"
+
+struct cw_arena *cw_setup_arena(struct cw_setup *setup)
+{
+	return setup->arena;
+}
+
+const struct cw_value *cw_setup_entry(struct cw_setup *setup)
+{
+	return setup->entry->written;
+}
+
+struct cw_str cw_setup_key(struct cw_setup *setup)
+{
+	return setup->entry->key;
+}
+
+struct cw_str cw_setup_folder(struct cw_setup *setup, enum cw_folder folder)
+{
+	const struct cw_policy *policy = setup->policy;
+
+	if (folder == CW_FOLDER_STATE && policy->scratch.ptr && setup->entry->module.store)
+		return policy->scratch;
+	if (folder < CW_FOLDER_MODULES || folder > CW_FOLDER_STATE)
+		return cw_str_of("");
+	return policy->layout.folders[folder];
+}
+
+enum cw_vote cw_setup_unmatched(struct cw_setup *setup)
+{
+	return setup->policy->unmatched;
+}
+
+struct cw_str cw_setup_path(struct cw_setup *setup, struct cw_str given)
+{
+	struct cw_str base = setup->folder, path;
+
+	if (cw_str_starts(given, "~/")) {
+		base = setup->policy->layout.home;
+		given = cw_arena_format(setup->arena, ".%.*s", (int)given.len - 1, given.ptr + 1);
+	}
+	/* One that is too long stays as it is, and fails with its cause when it is opened. */
+	if (cw_path_resolve(setup->arena, base, given, CW_RESOLVE_LEXICAL, &path, NULL) < 0)
+		return cw_arena_format(setup->arena, "%s/%.*s", base.ptr, (int)given.len,
+				       given.ptr);
+	return path;
+}
+
+static int read_unless_open_to_all(struct cw_setup *setup, const char *path, struct cw_str *text,
+				   struct cw_error *err)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat info;
+	int rc;
+
+	if (fd < 0)
+		return cw_fail(err, NULL, "cannot read %s: %s", path, strerror(errno));
+	if (fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && (info.st_mode & S_IWOTH))
+		rc = cw_fail(err, NULL, "anyone can write %s; run chmod o-w on it", path);
+	else
+		rc = cw_file_read_fd(setup->arena, fd, path, CW_POLICY_FILE_MAX, text, err);
+	close(fd);
+	return rc;
+}
+
+int cw_setup_read(struct cw_setup *setup, struct cw_str path, struct cw_str *text,
+		  struct cw_error *err)
+{
+	struct cw_policy *policy = setup->policy;
+	unsigned char length[8];
+
+	path = cw_setup_path(setup, path);
+	if (read_unless_open_to_all(setup, path.ptr, text, err) < 0)
+		return -1;
+	if (policy->trust && !cw_path_within(path, policy->layout.folders[CW_FOLDER_DATA]) &&
+	    cw_trust_check(policy->trust, setup->arena, path.ptr, *text, err) < 0)
+		return -1;
+	if (!setup->hash)
+		return 0;
+	for (size_t i = 0; i < sizeof(length); i++)
+		length[i] = (unsigned char)((uint64_t)text->len >> 8 * i);
+	crypto_generichash_update(setup->hash, length, sizeof(length));
+	crypto_generichash_update(setup->hash, (const unsigned char *)text->ptr, text->len);
+	cw_list_add(setup->arena, policy->files, cw_new_str(setup->arena, path));
+	cw_setup_protect(setup, path, CW_ACCESS_READ);
+	return 0;
+}
+
+void cw_setup_protect(struct cw_setup *setup, struct cw_str path, enum cw_access access)
+{
+	if (setup->hash && path.len > 0)
+		cw_protect(setup->arena, &setup->policy->protection, cw_setup_path(setup, path),
+			   access);
+}
