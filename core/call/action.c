@@ -2,6 +2,7 @@
 
 #include "core/call/call.h"
 #include "core/path/path.h"
+#include "core/value/json.h"
 #include "core/value/value.h"
 
 void cw_action_add(struct cw_call *call, const char *kind, const struct cw_value *fields,
@@ -66,4 +67,58 @@ void cw_action_add_opaque(struct cw_call *call, const char *format, ...)
 	cw_map_put_str(call->arena, fields, "why", cw_arena_vformat(call->arena, format, args));
 	va_end(args);
 	cw_action_add(call, "opaque", fields, NULL);
+}
+
+struct cw_str cw_action_kind(const struct cw_action *action)
+{
+	return action ? action->kind : cw_str_of("");
+}
+
+const struct cw_value *cw_action_fields(const struct cw_action *action)
+{
+	return action ? action->fields : NULL;
+}
+
+const struct cw_value *cw_action_details(const struct cw_action *action)
+{
+	return action ? action->details : NULL;
+}
+
+struct cw_value *cw_action_value(struct cw_arena *arena, const struct cw_action *action)
+{
+	struct cw_value *map = cw_new_map(arena);
+
+	cw_map_add(arena, map, cw_str_of("kind"), cw_new_str(arena, action->kind));
+	for (size_t i = 0; i < cw_value_count(action->fields); i++)
+		if (!cw_str_is(cw_value_key(action->fields, i), "kind"))
+			cw_map_add(arena, map, cw_value_key(action->fields, i),
+				   cw_value_at(action->fields, i));
+	return map;
+}
+
+struct cw_str cw_action_phrase(struct cw_arena *arena, const struct cw_action *action)
+{
+	static const struct {
+		const char *kind, *words, *field, *unknown;
+	} phrases[] = {
+		{ "tool", "the tool", "name", "" },
+		{ "exec", "running", "argv.0", "an unknown program" },
+		{ "read", "reading", "path", "an unknown path" },
+		{ "write", "writing", "path", "an unknown path" },
+		{ "delete", "deleting", "path", "an unknown path" },
+		{ "net", "connecting to", "host", "an unknown host" },
+		{ "opaque", "a command that cannot be read:", "why", "" },
+	};
+
+	for (size_t i = 0; i < CW_COUNT(phrases); i++) {
+		struct cw_str object;
+
+		if (!cw_str_is(action->kind, phrases[i].kind))
+			continue;
+		object = cw_value_str(cw_value_find(action->fields, cw_str_of(phrases[i].field)));
+		return cw_arena_format(arena, "%s %s", phrases[i].words,
+				       object.len > 0 ? object.ptr : phrases[i].unknown);
+	}
+	return cw_arena_format(arena, "%s %s", action->kind.ptr,
+			       cw_json_write(arena, action->fields).ptr);
 }

@@ -1,0 +1,115 @@
+#include "core/call/call.h"
+
+#include "core/path/path.h"
+#include "core/state/key.h"
+#include "core/value/value.h"
+
+struct cw_scratch {
+	struct cw_scratch *next;
+	const void *owner;
+	size_t size;
+	void *bytes;
+};
+
+struct cw_arena *cw_call_arena(struct cw_call *call)
+{
+	return call ? call->arena : NULL;
+}
+
+void *cw_call_scratch(struct cw_call *call, const void *owner, size_t size)
+{
+	struct cw_scratch *scratch;
+
+	for (scratch = call->scratch; scratch; scratch = scratch->next)
+		if (scratch->owner == owner && scratch->size == size)
+			return scratch->bytes;
+	scratch = cw_arena_alloc(call->arena, 1, sizeof(*scratch));
+	if (!scratch)
+		return NULL;
+	*scratch = (struct cw_scratch){ call->scratch, owner, size,
+					cw_arena_alloc(call->arena, 1, size) };
+	call->scratch = scratch;
+	return scratch->bytes;
+}
+
+struct cw_call *cw_call_parent(const struct cw_call *call)
+{
+	return call->parent;
+}
+
+struct cw_str cw_call_fact(const struct cw_call *call, enum cw_fact fact)
+{
+	switch (fact) {
+	case CW_FACT_TOOL:
+		return call->tool;
+	case CW_FACT_AGENT:
+		return call->agent;
+	case CW_FACT_SESSION:
+		return call->session;
+	case CW_FACT_ID:
+		return call->id;
+	case CW_FACT_CWD:
+		return call->cwd;
+	case CW_FACT_WORKSPACE:
+		return call->workspace;
+	case CW_FACT_HOME:
+		return call->home;
+	case CW_FACT_PARENT_TOOL:
+		return call->parent ? call->parent->tool : cw_str_of("");
+	case CW_FACT_SESSION_KEY:
+		return cw_arena_format(call->arena, "%s/%s",
+				       cw_key_part(call->arena, call->agent).ptr,
+				       cw_key_part(call->arena, call->session).ptr);
+	default:
+		return cw_str_of("");
+	}
+}
+
+const struct cw_value *cw_call_args(const struct cw_call *call)
+{
+	return call->args;
+}
+
+enum cw_verb cw_call_verb(const struct cw_call *call)
+{
+	return call->verb;
+}
+
+int64_t cw_call_time_ms(const struct cw_call *call)
+{
+	return call->time_ms;
+}
+
+bool cw_call_is_lexical(const struct cw_call *call)
+{
+	return call->lexical;
+}
+
+const struct cw_value *cw_call_listing(const struct cw_call *call)
+{
+	return call->listing;
+}
+
+int64_t cw_call_limit(const struct cw_call *call, enum cw_limit limit)
+{
+	const struct cw_value *asked = cw_value_get(call->limits, cw_limit_name(limit));
+
+	return asked ? cw_value_int(asked) : -1;
+}
+
+size_t cw_call_action_count(const struct cw_call *call)
+{
+	return call->action_count;
+}
+
+const struct cw_action *cw_call_action(const struct cw_call *call, size_t index)
+{
+	return index < call->action_count ? &call->actions[index] : NULL;
+}
+
+int cw_call_resolve(struct cw_call *call, struct cw_str given, struct cw_str *path,
+		    struct cw_error *err)
+{
+	return cw_path_resolve(call->arena, call->cwd, given,
+			       call->lexical ? CW_RESOLVE_LEXICAL : CW_RESOLVE_LINKS, path, err);
+}

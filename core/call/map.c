@@ -1,0 +1,271 @@
+#include "core/call/map.h"
+
+#include <strings.h>
+
+#include "core/net/net.h"
+#include "core/shell/shell.h"
+#include "core/util/buf.h"
+#include "core/util/error.h"
+#include "core/util/text.h"
+#include "core/value/value.h"
+
+/* Work for the shell's mapper: enough for any real call, and in step with the call's size. */
+#define BUDGET_BASE 1000000
+#define BUDGET_PER_BYTE 32
+
+struct mapping {
+	struct cw_call *call;
+	const struct cw_argument *argument;
+	struct cw_scene scene;
+	size_t budget;
+	struct cw_str method;
+	const char *interpreter;
+	const char **code;
+	struct cw_error *err;
+};
+
+const char *cw_language_program(struct cw_str language)
+{
+	static const char *const programs[][2] = {
+		{ "python", "python3" }, { "python3", "python3" },
+		{ "py", "python3" },     { "javascript", "node" },
+		{ "js", "node" },        { "node", "node" },
+		{ "shell", "" },         { "sh", "" },
+		{ "bash", "" },
+	};
+
+	for (size_t i = 0; i < CW_COUNT(programs); i++)
+		if (strcasecmp(language.ptr, programs[i][0]) == 0)
+			return programs[i][1];
+	return NULL;
+}
+
+/* Follows "a.b", and through each item where it meets a list: "edits.path" gives every path. */
+static const struct cw_value *follow(struct cw_arena *arena, const struct cw_value *value,
+				     struct cw_str name)
+{
+	const struct cw_value *found = cw_value_find(value, name);
+	const char *dot = memchr(name.ptr, '.', name.len);
+	size_t head = dot ? (size_t)(dot - name.ptr) : 0;
+	struct cw_value *all;
+
+	if (found || !value)
+		return found;
+	if (value->type != CW_TYPE_LIST)
+		return dot ? follow(arena, cw_value_find(value, cw_str_span(name.ptr, head)),
+				    cw_str_span(dot + 1, name.len - head - 1))
+			   : NULL;
+	all = cw_new_list(arena);
+	for (size_t i = 0; i < value->count; i++)
+		cw_list_add(arena, all, follow(arena, value->items[i], name));
+	return all;
+}
+
+const struct cw_value *cw_argument_value(const struct cw_call *call,
+					 const struct cw_argument *argument)
+{
+	const struct cw_value *value = cw_value_get(call->args, argument->name.ptr);
+
+	if (!value)
+		value = follow(call->arena, call->args, argument->name);
+	return cw_value_type(value) == CW_TYPE_NULL ? argument->fallback : value;
+}
+
+static int refuse(const struct mapping *mapping, const char *code, const char *fault)
+{
+	*mapping->code = code;
+	return cw_fail(mapping->err, NULL, "the argument \"%s\" of %s %s",
+		       mapping->argument->name.ptr, mapping->call->tool.ptr, fault);
+}
+
+static int refuse_with_cause(const struct mapping *mapping, const char *code)
+{
+	return refuse(
+		mapping, code,
+		cw_arena_format(mapping->call->arena, "is refused: %s", mapping->err->message).ptr);
+}
+
+static int check_text(const struct mapping *mapping, const struct cw_value *value)
+{
+	if (value->type != CW_TYPE_STRING)
+		return refuse(mapping, "bad-argument",
+			      cw_arena_format(mapping->call->arena, "has %s where a string belongs",
+					      cw_type_name(value->type))
+				      .ptr);
+	return cw_text_has_nul(value->text) ? refuse(mapping, "bad-argument", "holds a NUL") : 0;
+}
+
+static int map_argv(struct mapping *mapping, const struct cw_value *list)
+{
+	struct cw_word *words;
+
+	if (list->type != CW_TYPE_LIST || list->count == 0)
+		return refuse(mapping, "bad-argument",
+			      "must be a list of a program and its arguments");
+	words = cw_arena_alloc(mapping->call->arena, list->count, sizeof(*words));
+	if (!words)
+		return cw_fail_memory(mapping->err);
+	for (size_t i = 0; i < list->count; i++) {
+		if (check_text(mapping, list->items[i]) < 0)
+			return -1;
+		words[i].text = list->items[i]->text;
+		mapping->budget += BUDGET_PER_BYTE * (words[i].text.len + 1);
+	}
+	if (cw_command_map(mapping->call, &mapping->scene, words, list->count, mapping->err) < 0)
+		return refuse_with_cause(mapping, "bad-argument");
+	return 0;
+}
+
+static int map_shell(struct mapping *mapping, struct cw_str text)
+{
+	mapping->budget += BUDGET_PER_BYTE * text.len;
+	return cw_shell_map(mapping->call, &mapping->scene, text, mapping->err);
+}
+
+static int map_code(struct mapping *mapping, struct cw_str text)
+{
+	struct cw_word words[] = { { .text = cw_str_of(mapping->interpreter) },
+				   { .text = cw_str_of("-") } };
+	struct cw_scene scene = mapping->scene;
+
+	if (words[0].text.len == 0)
+		return map_shell(mapping, text);
+	scene.input = CW_INPUT_TEXT;
+	scene.input_text = text;
+	return cw_command_map(mapping->call, &scene, words, CW_COUNT(words), mapping->err);
+}
+
+static int map_url(struct mapping *mapping, struct cw_str text)
+{
+	const struct cw_value *target = cw_url_parse(mapping->call->arena, text, mapping->err);
+
+	if (!target)
+		return -1;
+	cw_action_add_net(mapping->call, target, mapping->method);
+	return 0;
+}
+
+static int map_path(struct mapping *mapping, const char *kind, struct cw_str given)
+{
+	struct cw_call *call = mapping->call;
+
+	if (given.len == 0)
+		return cw_fail(mapping->err, NULL, "the path is empty");
+	/* Many tools take "~" for the home folder, and others as a name: both must be allowed. */
+	if ((cw_str_is(given, "~") || cw_str_starts(given, "~/")) && call->verb != CW_VERB_RUN &&
+	    cw_action_add_path(call, kind, mapping->scene.cwd,
+			       cw_arena_format(call->arena, "%s%s", call->home.ptr, given.ptr + 1),
+			       mapping->argument->recursive, NULL, mapping->err) < 0)
+		return -1;
+	return cw_action_add_path(call, kind, mapping->scene.cwd, given,
+				  mapping->argument->recursive, NULL, mapping->err);
+}
+
+static int set_method(struct mapping *mapping, struct cw_str text)
+{
+	struct cw_buf method = { .arena = mapping->call->arena };
+
+	for (size_t i = 0; i < text.len; i++) {
+		char c = (char)(text.ptr[i] >= 'a' && text.ptr[i] <= 'z' ? text.ptr[i] - 'a' + 'A'
+									 : text.ptr[i]);
+
+		if ((c < 'A' || c > 'Z') && c != '-')
+			break;
+		cw_buf_char(&method, c);
+	}
+	mapping->method = cw_buf_str(&method);
+	if (method.len == 0 || method.len < text.len)
+		return cw_fail(mapping->err, NULL, "it must be an HTTP method, such as GET");
+	return 0;
+}
+
+static int map_text(struct mapping *mapping, struct cw_str text)
+{
+	switch (mapping->argument->meaning) {
+	case CW_MEANS_CWD:
+		return text.len ? cw_call_resolve(mapping->call, text, &mapping->scene.cwd,
+						  mapping->err)
+				: 0;
+	case CW_MEANS_METHOD:
+		return set_method(mapping, text);
+	case CW_MEANS_LANGUAGE:
+		mapping->interpreter = cw_language_program(text);
+		if (mapping->interpreter)
+			return 0;
+		return cw_fail(mapping->err, NULL, "it must be python, shell or javascript");
+	case CW_MEANS_SHELL:
+		return map_shell(mapping, text);
+	case CW_MEANS_CODE:
+		return map_code(mapping, text);
+	case CW_MEANS_URL:
+		return map_url(mapping, text);
+	case CW_MEANS_READ:
+		return map_path(mapping, "read", text);
+	case CW_MEANS_WRITE:
+		return map_path(mapping, "write", text);
+	default:
+		return map_path(mapping, "delete", text);
+	}
+}
+
+static int map_value(struct mapping *mapping, const struct cw_value *value)
+{
+	enum cw_meaning meaning = mapping->argument->meaning;
+	const struct cw_entry *entry = mapping->argument->mapper;
+
+	if (meaning == CW_MEANS_ARGV)
+		return map_argv(mapping, value);
+	if (entry) {
+		cw_fail(mapping->err, NULL, "the module %s failed", entry->module.name);
+		if (entry->module.mapper->map(cw_host_get(), entry->state, mapping->call, value,
+					      mapping->err) != 0)
+			return refuse_with_cause(mapping, "bad-argument");
+		return 0;
+	}
+	if (value->type == CW_TYPE_LIST && meaning >= CW_MEANS_URL) {
+		for (size_t i = 0; i < value->count; i++)
+			if (map_value(mapping, value->items[i]) < 0)
+				return -1;
+		return 0;
+	}
+	if (check_text(mapping, value) < 0)
+		return -1;
+	if (map_text(mapping, value->text) < 0)
+		return refuse_with_cause(mapping,
+					 meaning == CW_MEANS_URL ? "bad-url" : "bad-argument");
+	return 0;
+}
+
+void cw_call_map_tool(struct cw_call *call)
+{
+	struct cw_value *fields = cw_new_map(call->arena);
+
+	cw_map_add(call->arena, fields, cw_str_of("name"), cw_new_str(call->arena, call->tool));
+	cw_action_add(call, "tool", fields, NULL);
+}
+
+int cw_call_map(struct cw_call *call, const struct cw_tool *tool, const char **code,
+		struct cw_error *err)
+{
+	*code = "bad-argument";
+	for (; tool; tool = tool->also) {
+		struct mapping mapping = { .call = call,
+					   .budget = BUDGET_BASE,
+					   .interpreter = "",
+					   .code = code,
+					   .err = err };
+
+		mapping.scene = (struct cw_scene){ .cwd = call->cwd, .budget = &mapping.budget };
+		for (size_t i = 0; i < tool->argument_count; i++) {
+			const struct cw_value *value = cw_argument_value(call, &tool->arguments[i]);
+
+			mapping.argument = &tool->arguments[i];
+			if (!value)
+				return refuse(&mapping, "bad-argument", "is missing");
+			/* A default of null means that the tool does without. */
+			if (value->type != CW_TYPE_NULL && map_value(&mapping, value) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
