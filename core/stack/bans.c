@@ -1,0 +1,78 @@
+/* What no policy can allow. No module is needed for these, and no control skips them. */
+#include "core/net/net.h"
+#include "core/stack/vote.h"
+#include "core/value/value.h"
+
+static void ban_own_files(struct cw_verdict *verdict, size_t index, enum cw_access wanted)
+{
+	const struct cw_action *action = &verdict->call.actions[index];
+	struct cw_str path = cw_value_text(action->fields, "path");
+	bool beneath = cw_value_bool(cw_value_get(action->fields, "recursive"));
+	const struct cw_protected *own =
+		path.len ? cw_verdict_protection(verdict, path, wanted, beneath) : NULL;
+
+	if (own)
+		cw_verdict_refuse(verdict, NULL, CW_VOTE_DENY, index, "protected-path",
+				  "%s is refused: %s is Callward's own, and no call may %s it",
+				  cw_action_phrase(verdict->call.arena, action).ptr, own->path.ptr,
+				  own->left == CW_ACCESS_NONE ? "read or change" : "change");
+}
+
+static void ban_metadata(struct cw_verdict *verdict, size_t index)
+{
+	static const char *const fields[] = { "host", "address" };
+
+	for (size_t i = 0; i < CW_COUNT(fields); i++) {
+		struct cw_str host = cw_value_text(verdict->call.actions[index].fields, fields[i]);
+
+		if (host.len > 0 && cw_host_scope(host) == CW_SCOPE_METADATA) {
+			cw_verdict_refuse(
+				verdict, NULL, CW_VOTE_DENY, index, "cloud-metadata",
+				"%s is a cloud's metadata service, which no policy can allow",
+				host.ptr);
+			return;
+		}
+	}
+}
+
+static bool changes_state(struct cw_str program, const struct cw_value *verb)
+{
+	if (!cw_str_is(program, "callward"))
+		return cw_str_is(program, "callward-state");
+	/* A verb that is known only at run time could be either. */
+	return verb && (verb->type == CW_TYPE_NULL || cw_str_is(verb->text, "approve") ||
+			cw_str_is(verb->text, "state"));
+}
+
+/* Outside the sandbox nothing else keeps an agent from approving itself or resetting its quota. */
+static void ban_own_verbs(struct cw_verdict *verdict, size_t index)
+{
+	const struct cw_action *action = &verdict->call.actions[index];
+	const struct cw_value *names = cw_value_get(action->details, "names");
+
+	for (size_t i = 0; i < cw_value_count(names); i++) {
+		if (changes_state(cw_value_str(cw_value_at(names, i)),
+				  cw_value_at(cw_value_get(action->fields, "argv"), 1))) {
+			cw_verdict_refuse(verdict, NULL, CW_VOTE_DENY, index, "self-approval",
+					  "a tool call may not grant approvals or touch Callward's "
+					  "state; ask the user to do it");
+			return;
+		}
+	}
+}
+
+void cw_vote_bans(struct cw_verdict *verdict)
+{
+	for (size_t i = 0; i < verdict->call.action_count; i++) {
+		struct cw_str kind = verdict->call.actions[i].kind;
+
+		if (cw_str_is(kind, "read"))
+			ban_own_files(verdict, i, CW_ACCESS_READ);
+		else if (cw_str_is(kind, "write") || cw_str_is(kind, "delete"))
+			ban_own_files(verdict, i, CW_ACCESS_WRITE);
+		else if (cw_str_is(kind, "net"))
+			ban_metadata(verdict, i);
+		else if (cw_str_is(kind, "exec"))
+			ban_own_verbs(verdict, i);
+	}
+}

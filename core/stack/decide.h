@@ -1,0 +1,17 @@
+/* The way of a call up to its start: map, vote, approve, prepare, charge, record. */
+#ifndef CW_STACK_DECIDE_H
+#define CW_STACK_DECIDE_H
+
+#include "core/stack/verdict.h"
+
+/* Takes the reference to `policy`. An allowed run is left prepared, for cw_job_launch. */
+struct cw_verdict *cw_decide(struct cw_policy *policy, const struct cw_caller *caller,
+			     enum cw_verb verb, struct cw_str text);
+
+/* Each of these is the function of the same name in module.h. */
+struct cw_call *cw_child_new(struct cw_run *run, const char *tool);
+enum cw_decision cw_child_submit(struct cw_call *child, enum cw_verb verb);
+const struct cw_value *cw_child_reasons(struct cw_call *child);
+void cw_child_free(struct cw_call *child);
+
+#endif

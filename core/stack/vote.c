@@ -1,0 +1,146 @@
+#include "core/stack/vote.h"
+
+#include "core/policy/entry.h"
+#include "core/stack/ballot.h"
+#include "core/stack/tally.h"
+#include "core/value/value.h"
+
+static bool wants_kind(const struct cw_voter *voter, struct cw_str kind)
+{
+	for (const char *const *wanted = voter->kinds; wanted && *wanted; wanted++)
+		if (cw_str_is(kind, *wanted))
+			return true;
+	return !voter->kinds;
+}
+
+static void vote_on_action(struct cw_verdict *verdict, const struct cw_entry *entry, size_t index,
+			   struct cw_tally *tally)
+{
+	const struct cw_voter *voter = entry->module.voter;
+	bool permitter = voter->flags & CW_VOTER_PERMITS;
+	bool skipped = cw_tally_skips(tally, entry, permitter);
+	struct cw_ballot ballot = cw_ballot_for(verdict, entry, index);
+	struct cw_call *call = &verdict->call;
+	enum cw_vote vote;
+
+	if (skipped && !(voter->flags & CW_VOTER_UNSKIPPED))
+		return;
+	vote = voter->vote(cw_host_get(), entry->state, call, &call->actions[index], &ballot);
+	if (vote == CW_VOTE_ABSTAIN ||
+	    (skipped && (vote == CW_VOTE_ALLOW || vote == CW_VOTE_NO_MATCH)))
+		return;
+	/* A child's tool is Callward's own, so a list of an agent's tools need not name it. */
+	if (vote == CW_VOTE_NO_MATCH && call->parent && index == 0)
+		return;
+	cw_ballot_close(&ballot, vote);
+	ballot.cast.counts =
+		cw_tally_add(tally, entry, permitter, ballot.cast.vote, verdict->policy->unmatched);
+	if (vote == CW_VOTE_NO_MATCH && !ballot.cast.counts && entry->control != CW_CONTROL_MONITOR)
+		ballot.cast.is_reason = false;
+	cw_verdict_cast(verdict, &ballot.cast);
+}
+
+/* Returns whether voting goes on. */
+static bool vote_as_entry(struct cw_verdict *verdict, const struct cw_entry *entry,
+			  struct cw_tally *tallies, size_t count)
+{
+	const struct cw_voter *voter = entry->module.voter;
+
+	if (!voter || !cw_entry_fits_call(entry, &verdict->call))
+		return true;
+	for (size_t i = 0; i < count; i++) {
+		struct cw_str kind = verdict->call.actions[i].kind;
+
+		if (!wants_kind(voter, kind) || !cw_entry_fits_kind(entry, kind))
+			continue;
+		vote_on_action(verdict, entry, i, &tallies[i]);
+		if (tallies[i].stopped)
+			return false;
+		if (voter->flags & CW_VOTER_PER_CALL)
+			break;
+	}
+	return true;
+}
+
+static const char *remedy_for(struct cw_str kind)
+{
+	if (cw_str_is(kind, "tool"))
+		return "; the policy does not list it";
+	if (cw_str_is(kind, "net"))
+		return "; work with what is on this machine, or ask the user to allow the host";
+	return "; do without it, or ask the user to allow it";
+}
+
+/* Gives the policy's `unmatched` to each action that nothing covered or refused. */
+static void settle_uncovered(struct cw_verdict *verdict, struct cw_tally *tallies, size_t count)
+{
+	struct cw_arena *arena = verdict->call.arena;
+	bool asks = verdict->policy->unmatched == CW_VOTE_ASK;
+
+	/* The lists that did not match, and were passed over, now say why. */
+	for (size_t i = 0; i < verdict->cast_count; i++) {
+		struct cw_cast *cast = &verdict->casts[i];
+
+		if (cast->vote == CW_VOTE_NO_MATCH && cast->action < count &&
+		    !tallies[cast->action].covered)
+			cast->is_reason = true;
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct cw_action *action = &verdict->call.actions[i];
+		struct cw_ballot ballot = cw_ballot_for(verdict, NULL, i);
+
+		if (tallies[i].covered || tallies[i].refused)
+			continue;
+		cw_ballot_reason(
+			&ballot, "not-permitted", NULL, "nothing in the policy permits %s%s",
+			cw_action_phrase(arena, action).ptr, asks ? "" : remedy_for(action->kind));
+		cw_ballot_close(&ballot, CW_VOTE_NO_MATCH);
+		ballot.cast.counts = true;
+		cw_verdict_cast(verdict, &ballot.cast);
+		tallies[i].asked |= asks;
+		tallies[i].refused |= !asks;
+	}
+}
+
+/* A listed tool needs no permit, nor does a wrapper that adds no power. Both can still be denied.
+ */
+static void open_tallies(const struct cw_verdict *verdict, struct cw_tally *tallies, size_t count)
+{
+	tallies[0].covered = verdict->tool || verdict->call.parent;
+	for (size_t i = 1; i < count; i++)
+		tallies[i].covered = cw_str_is(
+			cw_value_text(verdict->call.actions[i].details, "exempt"), "wrapper");
+	for (size_t i = 0; i < verdict->cast_count; i++)
+		if (verdict->casts[i].action < count)
+			tallies[verdict->casts[i].action].refused = true;
+}
+
+void cw_vote(struct cw_verdict *verdict)
+{
+	const struct cw_policy *policy = verdict->policy;
+	struct cw_call *call = &verdict->call;
+	size_t count = call->action_count;
+	struct cw_tally *tallies = cw_arena_alloc(call->arena, count, sizeof(*tallies));
+	bool refused = verdict->decision == CW_DECISION_DENY, asked = false, finished = true;
+
+	verdict->decision = CW_DECISION_DENY;
+	verdict->asked = cw_arena_alloc(call->arena, count, sizeof(*verdict->asked));
+	if (!tallies || !verdict->asked || count == 0)
+		return;
+	open_tallies(verdict, tallies, count);
+	for (size_t i = 0; i < policy->entry_count && finished; i++)
+		finished = vote_as_entry(verdict, policy->entries[i], tallies, count);
+	if (finished)
+		settle_uncovered(verdict, tallies, count);
+	for (size_t i = 0; i < count; i++) {
+		refused |= tallies[i].refused;
+		asked |= tallies[i].asked;
+		verdict->asked[i] = tallies[i].asked;
+	}
+	if (call->action_count != count)
+		cw_verdict_refuse(
+			verdict, NULL, CW_VOTE_ERROR, CW_NO_ACTION, "module-error",
+			"a module added an action while voting, which only a mapper may do");
+	else if (!refused)
+		verdict->decision = asked ? CW_DECISION_ASK : CW_DECISION_ALLOW;
+}

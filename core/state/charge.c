@@ -1,0 +1,205 @@
+#include "core/state/charge.h"
+
+#include "core/policy/entry.h"
+#include "core/run/grant.h"
+#include "core/stack/record.h"
+#include "core/state/state.h"
+#include "core/value/value.h"
+
+/* A place outlasts the call's wall limit by this much, for starting and for applying changes. */
+#define HOLD_GRACE_MS ((int64_t)30 * 1000)
+
+struct batch {
+	struct cw_op **ops;
+	size_t count;
+};
+
+static bool is_monitored(const struct cw_charge *charge)
+{
+	return charge->refusal.entry && charge->refusal.entry->control == CW_CONTROL_MONITOR;
+}
+
+void cw_charges_stage(struct cw_verdict *verdict, const struct cw_op *op,
+		      const struct cw_cast *refusal)
+{
+	struct cw_call *call = &verdict->call;
+	struct cw_charge charge = { *op, *refusal };
+	bool service = call->verb == CW_VERB_RUN && (verdict->caller->run_flags & CW_RUN_SERVICE);
+	struct cw_charge *charges;
+
+	/* A child runs in its parent's place, and a server's calls take places of their own. */
+	if (op->kind == CW_OP_HOLD && (call->parent || service))
+		return;
+	/* Other entries read the labels, and an entry that only monitors must change nothing. */
+	if (op->kind == CW_OP_JOIN && is_monitored(&charge) &&
+	    cw_str_equal(op->key, cw_labels_key(call)))
+		return;
+	charge.op.key = cw_arena_copy(call->arena, op->key);
+	charge.op.value = cw_arena_copy(call->arena, op->value);
+	if (op->kind == CW_OP_HOLD) {
+		int64_t wall = cw_grant_run_limit(verdict, CW_LIMIT_WALL);
+
+		charge.op.value = cw_record_call_id(verdict);
+		charge.op.span_ms =
+			wall < CW_AMOUNT_MAX / 4 ? wall + HOLD_GRACE_MS : CW_AMOUNT_MAX / 4;
+	}
+	if (is_monitored(&charge))
+		charge.op.flags |= CW_OP_ADVISORY;
+	charges = cw_arena_grow(call->arena, verdict->charges, verdict->charge_count,
+				sizeof(*charges));
+	if (!charges)
+		return;
+	charges[verdict->charge_count++] = charge;
+	verdict->charges = charges;
+}
+
+static void add_op(struct cw_verdict *verdict, struct batch *batch, struct cw_op *op)
+{
+	struct cw_op **ops =
+		cw_arena_grow(verdict->call.arena, batch->ops, batch->count, sizeof(*ops));
+
+	if (!ops)
+		return;
+	ops[batch->count++] = op;
+	batch->ops = ops;
+}
+
+static bool is_due(const struct cw_charge *charge, bool denied)
+{
+	return !(charge->op.flags & CW_OP_ON_DENIAL) == !denied;
+}
+
+static void gather(struct cw_verdict *verdict, struct batch *batch, bool denied)
+{
+	for (size_t i = 0; i < verdict->charge_count; i++)
+		if (is_due(&verdict->charges[i], denied))
+			add_op(verdict, batch, &verdict->charges[i].op);
+}
+
+static void cast(struct cw_verdict *verdict, struct cw_cast refusal, bool counts)
+{
+	refusal.counts = counts;
+	cw_verdict_cast(verdict, &refusal);
+	if (counts)
+		verdict->decision = CW_DECISION_DENY;
+}
+
+static void cast_failures(struct cw_verdict *verdict, const char *cause)
+{
+	const struct cw_charge *last = NULL;
+
+	for (size_t i = 0; i < verdict->charge_count; i++) {
+		const struct cw_charge *charge = &verdict->charges[i];
+		struct cw_cast failure = charge->refusal;
+
+		if (!is_due(charge, false) || (last && last->refusal.entry == failure.entry))
+			continue;
+		last = charge;
+		failure.vote = CW_VOTE_ERROR;
+		failure.code = "store-error";
+		failure.message = cw_arena_format(verdict->call.arena,
+						  "the call cannot be counted: %s", cause);
+		cast(verdict, failure, !failure.entry || !cw_entry_may_fail(failure.entry));
+	}
+}
+
+static void cast_refusals(struct cw_verdict *verdict)
+{
+	for (size_t i = 0; i < verdict->charge_count; i++) {
+		const struct cw_charge *charge = &verdict->charges[i];
+		bool advisory = charge->op.flags & CW_OP_ADVISORY;
+		struct cw_cast refusal = charge->refusal;
+
+		if (!is_due(charge, false) || !charge->op.refused ||
+		    (advisory && !is_monitored(charge)))
+			continue;
+		refusal.retry_ms = charge->op.retry_ms;
+		cast(verdict, refusal, !advisory);
+	}
+}
+
+static bool apply(struct cw_verdict *verdict, bool commit)
+{
+	struct cw_op unchanged = { .kind = CW_OP_MEMBERS, .value = cw_str_of("") };
+	struct batch batch = { 0 };
+	bool guarded = commit && verdict->labels;
+	struct cw_error err;
+	int rc;
+
+	/* Labels only grow, so as many as before are the same as before. */
+	if (guarded) {
+		unchanged.key = cw_labels_key(&verdict->call);
+		unchanged.max = (int64_t)cw_value_count(verdict->labels);
+		add_op(verdict, &batch, &unchanged);
+	}
+	gather(verdict, &batch, false);
+	if (batch.count <= guarded && !cw_arena_failed(verdict->call.arena))
+		return true;
+	rc = cw_state_apply(verdict, batch.ops, batch.count, commit, &err);
+	if (rc > 0 && unchanged.refused)
+		return false;
+	if (rc < 0)
+		cast_failures(verdict, err.message);
+	else
+		cast_refusals(verdict);
+	if (rc > 0)
+		verdict->decision = CW_DECISION_DENY;
+	verdict->charged = verdict->holding = commit && rc == 0;
+	return true;
+}
+
+void cw_charges_try(struct cw_verdict *verdict)
+{
+	apply(verdict, false);
+}
+
+bool cw_charges_commit(struct cw_verdict *verdict)
+{
+	return apply(verdict, true);
+}
+
+/* The call's fate is settled, so a store that fails here can change nothing more. */
+static void apply_regardless(struct cw_verdict *verdict, const struct batch *batch)
+{
+	if (batch->count > 0)
+		cw_state_apply(verdict, batch->ops, batch->count, true, NULL);
+}
+
+void cw_charges_commit_denial(struct cw_verdict *verdict)
+{
+	struct batch batch = { 0 };
+
+	gather(verdict, &batch, true);
+	apply_regardless(verdict, &batch);
+}
+
+/* Turns each applied op of one kind into its opposite. */
+static void reverse(struct cw_verdict *verdict, enum cw_op_kind kind, enum cw_op_kind opposite)
+{
+	struct batch batch = { 0 };
+
+	for (size_t i = 0; i < verdict->charge_count; i++) {
+		struct cw_op *op = &verdict->charges[i].op;
+
+		if (op->kind == kind && !op->refused && is_due(&verdict->charges[i], false)) {
+			op->kind = opposite;
+			add_op(verdict, &batch, op);
+		}
+	}
+	apply_regardless(verdict, &batch);
+}
+
+void cw_charges_refund(struct cw_verdict *verdict)
+{
+	if (verdict->charged)
+		reverse(verdict, CW_OP_SPEND, CW_OP_REFUND);
+	verdict->charged = false;
+	cw_charges_release(verdict);
+}
+
+void cw_charges_release(struct cw_verdict *verdict)
+{
+	if (verdict->holding)
+		reverse(verdict, CW_OP_HOLD, CW_OP_RELEASE);
+	verdict->holding = false;
+}
