@@ -1,0 +1,161 @@
+#include "core/run/access.h"
+
+#include "core/policy/entry.h"
+#include "core/run/grant.h"
+#include "core/stack/tally.h"
+#include "core/value/value.h"
+
+struct named {
+	enum cw_access access;
+	bool recursive;
+};
+
+/* What the granting entries say together: allow, ask, deny, or no-match for want of a rule. */
+static enum cw_vote path_vote(struct cw_verdict *verdict, struct cw_str path, enum cw_access access,
+			      const char *kind)
+{
+	const struct cw_grant *grant = verdict->grant;
+	struct cw_tally tally = { 0 };
+
+	for (size_t i = 0; i < grant->path_entry_count; i++) {
+		const struct cw_entry *entry = grant->path_entries[i];
+		enum cw_vote vote;
+
+		if (!cw_entry_fits_kind(entry, cw_str_of(kind)) ||
+		    cw_tally_skips(&tally, entry, true))
+			continue;
+		vote = entry->module.granter->path_vote(cw_host_get(), entry->state, &verdict->call,
+							path, access);
+		if (cw_tally_add(&tally, entry, true, vote, CW_VOTE_DENY) &&
+		    vote != CW_VOTE_NO_MATCH && vote != CW_VOTE_ASK)
+			return CW_VOTE_DENY;
+	}
+	if (tally.asked)
+		return CW_VOTE_ASK;
+	return tally.covered && !tally.refused ? CW_VOTE_ALLOW : CW_VOTE_NO_MATCH;
+}
+
+static enum cw_vote granted_vote(struct cw_verdict *verdict, struct cw_str path,
+				 enum cw_access access)
+{
+	enum cw_vote write, delete;
+
+	if (cw_verdict_protection(verdict, path, access, false))
+		return CW_VOTE_DENY;
+	if (access == CW_ACCESS_READ)
+		return path_vote(verdict, path, access, "read");
+	write = path_vote(verdict, path, access, "write");
+	/* What can be written can be deleted, so an entry that tells the two apart must allow both.
+	 */
+	for (size_t i = 0; i < verdict->grant->path_entry_count && write != CW_VOTE_DENY; i++) {
+		if (!verdict->grant->path_entries[i]->kinds)
+			continue;
+		delete = path_vote(verdict, path, access, "delete");
+		return delete == CW_VOTE_ALLOW ? write : delete;
+	}
+	return write;
+}
+
+static struct cw_str parent_of(struct cw_str path)
+{
+	const char *slash = memrchr(path.ptr, '/', path.len);
+
+	return cw_str_span(path.ptr, slash && slash > path.ptr ? (size_t)(slash - path.ptr) : 1);
+}
+
+static enum cw_access named_access(const struct cw_grant *grant, struct cw_str path)
+{
+	enum cw_access access = CW_ACCESS_NONE;
+
+	for (bool exact = true; grant->named.count > 0; exact = false, path = parent_of(path)) {
+		const struct named *named = cw_table_get(&grant->named, path);
+
+		if (named && (exact || named->recursive) && named->access > access)
+			access = named->access;
+		if (path.len <= 1)
+			break;
+	}
+	return access;
+}
+
+static bool may(struct cw_verdict *verdict, struct cw_str path, enum cw_access access)
+{
+	enum cw_vote vote = granted_vote(verdict, path, access);
+
+	return vote == CW_VOTE_ALLOW ||
+	       (vote != CW_VOTE_DENY && named_access(verdict->grant, path) >= access);
+}
+
+enum cw_access cw_access_to(struct cw_verdict *verdict, struct cw_str path)
+{
+	if (!may(verdict, path, CW_ACCESS_READ))
+		return CW_ACCESS_NONE;
+	return may(verdict, path, CW_ACCESS_WRITE) ? CW_ACCESS_WRITE : CW_ACCESS_READ;
+}
+
+bool cw_access_forbidden(struct cw_verdict *verdict, struct cw_str path)
+{
+	enum cw_vote vote = granted_vote(verdict, path, CW_ACCESS_READ);
+
+	return vote == CW_VOTE_DENY ||
+	       (vote == CW_VOTE_ASK && named_access(verdict->grant, path) == CW_ACCESS_NONE);
+}
+
+bool cw_access_varies(struct cw_verdict *verdict, struct cw_str folder)
+{
+	const struct cw_grant *grant = verdict->grant;
+	const struct named *named = cw_table_get(&grant->named, folder);
+
+	for (size_t i = 0; i < grant->path_entry_count; i++) {
+		const struct cw_entry *entry = grant->path_entries[i];
+
+		if (entry->module.granter->path_varies(cw_host_get(), entry->state, &verdict->call,
+						       folder))
+			return true;
+	}
+	return (named && !named->recursive) || cw_table_get(&grant->leads_to_named, folder) ||
+	       cw_protection_varies(&verdict->policy->protection, folder) ||
+	       cw_protection_varies(&verdict->caller->protection, folder);
+}
+
+static void name_path(struct cw_verdict *verdict, struct cw_str path, enum cw_access access,
+		      bool recursive)
+{
+	struct cw_arena *arena = verdict->call.arena;
+	struct cw_grant *grant = verdict->grant;
+	enum cw_vote vote = path.len > 0 ? granted_vote(verdict, path, access) : CW_VOTE_DENY;
+	struct named *named = cw_table_get(&grant->named, path);
+
+	if (vote == CW_VOTE_ALLOW || vote == CW_VOTE_DENY || (named && named->access >= access))
+		return;
+	named = cw_arena_alloc(arena, 1, sizeof(*named));
+	if (!named)
+		return;
+	*named = (struct named){ access, recursive };
+	cw_table_put(arena, &grant->named, path, named);
+	cw_grant_root(&verdict->call, path);
+	while (path.len > 1) {
+		path = parent_of(path);
+		cw_table_put(arena, &grant->leads_to_named, path, named);
+	}
+}
+
+void cw_access_add_named(struct cw_verdict *verdict)
+{
+	struct cw_call *call = &verdict->call;
+	const struct cw_value *files = cw_value_get(call->listing, "files");
+	struct cw_str path;
+
+	for (size_t i = 0; i < cw_value_count(files); i++)
+		if (cw_call_resolve(call, cw_value_str(cw_value_at(files, i)), &path, NULL) == 0)
+			name_path(verdict, path, CW_ACCESS_READ, true);
+	for (size_t i = 0; i < call->action_count; i++) {
+		const struct cw_action *action = &call->actions[i];
+		bool reads = cw_str_is(action->kind, "read");
+
+		if (reads || cw_str_is(action->kind, "write") || cw_str_is(action->kind, "delete"))
+			name_path(verdict, cw_value_text(action->fields, "path"),
+				  reads ? CW_ACCESS_READ : CW_ACCESS_WRITE,
+				  cw_value_bool(cw_value_get(action->fields, "recursive")));
+	}
+}

@@ -1,0 +1,27 @@
+/* Passes a result, or a string for the log, through the stack's inspectors in turn. */
+#ifndef CW_RUN_INSPECT_H
+#define CW_RUN_INSPECT_H
+
+#include "core/stack/verdict.h"
+
+/* One stream on its way. Start it as { verdict, place }. */
+struct cw_inspection {
+	struct cw_verdict *verdict;
+	enum cw_place place;
+	struct cw_buf *held; /* for each entry, what it kept back */
+};
+
+/* Takes a piece, and gives in its place what may be shown now. Fails if the text is withheld. */
+int cw_inspect(struct cw_inspection *inspection, struct cw_str *bytes, bool last);
+
+/* The string as a record or a reason may hold it. */
+struct cw_str cw_inspect_for_log(struct cw_verdict *verdict, struct cw_str text);
+
+/* Each of these is the function of the same name in module.h. */
+struct cw_str cw_text_bytes(const struct cw_text *text);
+enum cw_place cw_text_place(const struct cw_text *text);
+bool cw_text_is_last(const struct cw_text *text);
+void cw_text_mask(struct cw_text *text, size_t offset, size_t len, struct cw_str label);
+void cw_text_hold(struct cw_text *text, size_t offset);
+
+#endif

@@ -1,0 +1,13 @@
+/* Drives an executor. */
+#ifndef CW_RUN_JOB_H
+#define CW_RUN_JOB_H
+
+#include "core/stack/verdict.h"
+
+/* Has the executor get ready for an allowed call, or denies the call. */
+void cw_job_prepare(struct cw_verdict *verdict);
+
+/* Starts the call of a settled verdict, if it was allowed. The job takes the verdict. */
+struct cw_job *cw_job_launch(struct cw_verdict *verdict);
+
+#endif

@@ -1,0 +1,122 @@
+#include "core/run/run.h"
+
+#include "core/run/access.h"
+#include "core/run/grant.h"
+#include "core/value/value.h"
+
+struct cw_call *cw_run_call(struct cw_run *run)
+{
+	return &run->verdict->call;
+}
+
+const struct cw_value *cw_run_task(struct cw_run *run)
+{
+	return run->task;
+}
+
+unsigned cw_run_flags(struct cw_run *run)
+{
+	return run->verdict->caller->run_flags;
+}
+
+int cw_run_input(struct cw_run *run)
+{
+	return run->verdict->caller->input;
+}
+
+int64_t cw_run_limit(struct cw_run *run, enum cw_limit limit)
+{
+	return cw_grant_run_limit(run->verdict, limit);
+}
+
+const struct cw_value *cw_run_grant(struct cw_run *run)
+{
+	return cw_grant_for_run(run->verdict);
+}
+
+enum cw_access cw_run_access(struct cw_run *run, struct cw_str path)
+{
+	return cw_access_to(run->verdict, path);
+}
+
+bool cw_run_forbids(struct cw_run *run, struct cw_str path)
+{
+	return cw_access_forbidden(run->verdict, path);
+}
+
+bool cw_run_varies(struct cw_run *run, struct cw_str folder)
+{
+	return cw_access_varies(run->verdict, folder);
+}
+
+struct cw_value *cw_run_result(struct cw_run *run)
+{
+	return run->result;
+}
+
+bool cw_run_wants_output(const struct cw_run *run)
+{
+	return !run->truncated && !run->unwanted && !run->verdict->withheld;
+}
+
+static void deliver(struct cw_run *run, enum cw_stream stream, struct cw_str bytes)
+{
+	const struct cw_caller *caller = run->verdict->caller;
+
+	if (bytes.len == 0 || run->unwanted)
+		return;
+	if (!caller->output)
+		cw_buf_add(&run->captured[stream == CW_STDERR], bytes);
+	else if (caller->output(caller->output_user, stream, bytes.ptr, bytes.len) != 0)
+		run->unwanted = true;
+}
+
+/* The cut at the limit comes after masking, since half a secret no longer looks like one. */
+static void inspect_and_deliver(struct cw_run *run, enum cw_stream stream, struct cw_str bytes,
+				bool last)
+{
+	int64_t room = cw_run_limit(run, CW_LIMIT_OUTPUT) - run->shown;
+
+	if (run->verdict->withheld ||
+	    cw_inspect(&run->inspections[stream == CW_STDERR], &bytes, last) < 0) {
+		run->verdict->withheld = true;
+		return;
+	}
+	if (run->truncated && (int64_t)bytes.len > room)
+		bytes.len = room > 0 ? (size_t)room : 0;
+	run->shown += (int64_t)bytes.len;
+	deliver(run, stream, bytes);
+}
+
+int cw_run_output(struct cw_run *run, enum cw_stream stream, struct cw_str bytes)
+{
+	if (!cw_run_wants_output(run))
+		return -1;
+	/* A server's output is a protocol, whose results its embedder has inspected one by one. */
+	if (cw_run_flags(run) & CW_RUN_SERVICE) {
+		deliver(run, stream, bytes);
+	} else {
+		run->received += (int64_t)bytes.len;
+		run->truncated = run->received > cw_run_limit(run, CW_LIMIT_OUTPUT);
+		inspect_and_deliver(run, stream, bytes, false);
+	}
+	return cw_run_wants_output(run) ? 0 : -1;
+}
+
+void cw_run_end_output(struct cw_run *run)
+{
+	struct cw_arena *arena = run->verdict->call.arena;
+
+	if (!(cw_run_flags(run) & CW_RUN_SERVICE)) {
+		inspect_and_deliver(run, CW_STDOUT, cw_str_of(""), true);
+		inspect_and_deliver(run, CW_STDERR, cw_str_of(""), true);
+	}
+	cw_map_put_str(arena, run->result, "stdout", cw_buf_str(&run->captured[0]));
+	cw_map_put_str(arena, run->result, "stderr", cw_buf_str(&run->captured[1]));
+	cw_map_put(arena, run->result, "truncated", cw_new_bool(arena, run->truncated));
+	if (run->truncated)
+		cw_map_put_str(arena, run->result, "limit",
+			       cw_str_of(cw_limit_name(CW_LIMIT_OUTPUT)));
+	if (run->verdict->withheld)
+		cw_map_put(arena, run->result, "withheld", cw_new_bool(arena, true));
+}

@@ -1,0 +1,42 @@
+/* An allowed call, between its executor and its caller. */
+#ifndef CW_RUN_RUN_H
+#define CW_RUN_RUN_H
+
+#include "core/run/inspect.h"
+#include "core/util/buf.h"
+
+struct cw_run {
+	struct cw_verdict *verdict;
+	const struct cw_entry *executor;
+	void *job; /* the executor's */
+	const struct cw_value *task;
+	struct cw_value *result;
+
+	/* Standard output, then standard error. */
+	struct cw_inspection inspections[2];
+	struct cw_buf captured[2];
+	int64_t received, shown;
+	bool truncated; /* by the limit on output */
+	bool unwanted;  /* the caller takes no more */
+};
+
+/* Whether more output is of any use. */
+bool cw_run_wants_output(const struct cw_run *run);
+
+/* Passes on what the inspectors kept back, and puts the output in the result. */
+void cw_run_end_output(struct cw_run *run);
+
+/* Each of these is the function of the same name in module.h. */
+struct cw_call *cw_run_call(struct cw_run *run);
+const struct cw_value *cw_run_task(struct cw_run *run);
+unsigned cw_run_flags(struct cw_run *run);
+int cw_run_input(struct cw_run *run);
+int64_t cw_run_limit(struct cw_run *run, enum cw_limit limit);
+const struct cw_value *cw_run_grant(struct cw_run *run);
+enum cw_access cw_run_access(struct cw_run *run, struct cw_str path);
+bool cw_run_forbids(struct cw_run *run, struct cw_str path);
+bool cw_run_varies(struct cw_run *run, struct cw_str folder);
+int cw_run_output(struct cw_run *run, enum cw_stream stream, struct cw_str bytes);
+struct cw_value *cw_run_result(struct cw_run *run);
+
+#endif
