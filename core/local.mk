@@ -3,7 +3,25 @@ noinst_LTLIBRARIES += core/libcore.la
 core_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
 core_libcore_la_LIBADD = $(YAML_LIBS) $(JANSSON_LIBS) $(SODIUM_LIBS) $(IDN2_LIBS)
 core_libcore_la_SOURCES = \
-	core/call/action.c core/call/action.h core/call/call.h \
+	core/api/caller.c core/api/caller.h core/api/engine.c core/api/host.c \
+	core/api/installation.c \
+	core/call/action.c core/call/action.h core/call/call.c core/call/call.h core/call/map.c \
+	core/call/map.h core/call/parse.c core/call/reader.c core/call/task.c \
+	core/loader/describe.c core/loader/layout.c core/loader/layout.h core/loader/loader.c \
+	core/loader/loader.h \
+	core/policy/catalogue.c core/policy/catalogue.h core/policy/describe.c \
+	core/policy/entry.c core/policy/entry.h core/policy/find.c core/policy/load.c \
+	core/policy/policy.c core/policy/policy.h core/policy/protect.c core/policy/protect.h \
+	core/policy/setup.c core/policy/setup.h \
+	core/run/access.c core/run/access.h core/run/grant.c core/run/grant.h \
+	core/run/inspect.c core/run/inspect.h core/run/job.c core/run/job.h core/run/run.c \
+	core/run/run.h \
+	core/stack/ballot.c core/stack/ballot.h core/stack/bans.c core/stack/decide.c \
+	core/stack/decide.h core/stack/record.c core/stack/record.h core/stack/report.c \
+	core/stack/report.h core/stack/tally.c core/stack/tally.h core/stack/verdict.c \
+	core/stack/verdict.h core/stack/vote.c core/stack/vote.h \
+	core/state/approval.c core/state/approval.h core/state/charge.c core/state/charge.h \
+	core/state/key.c core/state/key.h core/state/state.c core/state/state.h \
 	core/util/arena.c core/util/arena.h core/util/buf.c core/util/buf.h core/util/error.c \
 	core/util/error.h core/util/file.c core/util/file.h core/util/table.c core/util/table.h \
 	core/util/text.c core/util/text.h core/util/units.c core/util/units.h \
@@ -15,3 +33,16 @@ lib_LTLIBRARIES += core/libcallward.la
 core_libcallward_la_SOURCES =
 core_libcallward_la_LIBADD = core/libcore.la
 core_libcallward_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
+
+# What the core must be told: where things are installed, and the modules that stand in for a
+# policy that names no store or executor.
+BUILT_SOURCES += core/configured.h
+CLEANFILES += core/configured.h
+core/configured.h: Makefile
+	$(AM_V_GEN)$(MKDIR_P) core && printf '#define %s "%s"\n' \
+		CW_VERSION '$(VERSION)' \
+		CW_LIBDIR '$(libdir)' \
+		CW_LIBDIR_TO_PROGRAMS "$(call relative,$(libdir),$(pkglibexecdir))" \
+		CW_LIBDIR_TO_DATA "$(call relative,$(libdir),$(pkgdatadir))" \
+		CW_DEFAULT_STORE store-lmdb \
+		CW_DEFAULT_EXECUTOR executor >$@

@@ -126,6 +126,7 @@ enum cw_decision {
 enum cw_detail {
 	CW_DETAIL_VOTES = 1 << 0, /* "votes": every vote cast, with its entry and rule */
 	CW_DETAIL_GRANT = 1 << 1, /* "grant": the executor, limits and paths that a run would get */
+	CW_DETAIL_CALL = 1 << 2,  /* "call": the call as it was read, in Callward's own form */
 };
 
 /*

@@ -1,0 +1,103 @@
+#include "core/api/caller.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "core/loader/layout.h"
+#include "core/util/arena.h"
+#include "core/util/error.h"
+
+struct cw_caller *cw_caller_new(const char *workspace, struct cw_error *err)
+{
+	struct cw_arena *arena = cw_arena_new();
+	struct cw_caller *caller = cw_arena_alloc(arena, 1, sizeof(*caller));
+	const char *given = workspace ? workspace : ".";
+	struct stat info;
+
+	if (caller &&
+	    cw_layout_absolute(arena, given, false, &caller->workspace_written, err) == 0 &&
+	    cw_layout_absolute(arena, given, true, &caller->workspace, err) == 0 &&
+	    !cw_arena_failed(arena)) {
+		caller->arena = arena;
+		caller->input = -1;
+		caller->workspace_exists =
+			stat(caller->workspace.ptr, &info) == 0 && S_ISDIR(info.st_mode);
+		return caller;
+	}
+	if (cw_arena_failed(arena))
+		cw_fail_memory(err);
+	cw_arena_free(arena);
+	return NULL;
+}
+
+void cw_caller_free(struct cw_caller *caller)
+{
+	if (!caller)
+		return;
+	free(caller->agent);
+	free(caller->session);
+	free(caller->approver);
+	cw_arena_free(caller->arena);
+}
+
+static int replace(char **slot, const char *text)
+{
+	char *copy = text ? strdup(text) : NULL;
+
+	if (text && !copy)
+		return -1;
+	free(*slot);
+	*slot = copy;
+	return 0;
+}
+
+int cw_caller_set_agent(struct cw_caller *caller, const char *agent)
+{
+	return replace(&caller->agent, agent);
+}
+
+int cw_caller_set_session(struct cw_caller *caller, const char *session)
+{
+	return replace(&caller->session, session);
+}
+
+int cw_caller_protect(struct cw_caller *caller, const char *path, int secret)
+{
+	struct cw_str absolute;
+
+	if (cw_layout_absolute(caller->arena, path, false, &absolute, NULL) < 0)
+		return -1;
+	cw_protect(caller->arena, &caller->protection, absolute,
+		   secret ? CW_ACCESS_NONE : CW_ACCESS_READ);
+	return cw_arena_failed(caller->arena) ? -1 : 0;
+}
+
+void cw_caller_set_time(struct cw_caller *caller, int64_t time_ms)
+{
+	caller->time_ms = time_ms;
+}
+
+void cw_caller_set_input(struct cw_caller *caller, int fd)
+{
+	caller->input = fd;
+}
+
+void cw_caller_set_output(struct cw_caller *caller, cw_output_fn *output, void *user)
+{
+	caller->output = output;
+	caller->output_user = user;
+}
+
+int cw_caller_set_ask(struct cw_caller *caller, cw_ask_fn *ask, void *user, const char *approver)
+{
+	if (replace(&caller->approver, approver ? approver : "") < 0)
+		return -1;
+	caller->ask = ask;
+	caller->ask_user = user;
+	return 0;
+}
+
+void cw_caller_set_run_flags(struct cw_caller *caller, unsigned flags)
+{
+	caller->run_flags = flags;
+}

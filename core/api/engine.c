@@ -1,0 +1,182 @@
+/* An engine holds the policy in force, and lends it to each thing that is asked of it. */
+#include "core/configured.h"
+#include "core/run/job.h"
+#include "core/stack/decide.h"
+#include "core/state/approval.h"
+#include "core/state/state.h"
+#include "core/util/error.h"
+#include "core/value/json.h"
+
+struct cw_engine {
+	struct cw_arena *arena;
+	struct cw_str path;
+	struct cw_str scratch;
+	pthread_mutex_t lock; /* makes taking a reference to `policy` one step */
+	struct cw_policy *policy;
+};
+
+const char *cw_version(void)
+{
+	return CW_VERSION;
+}
+
+static struct cw_policy *borrow(struct cw_engine *engine)
+{
+	struct cw_policy *policy;
+
+	pthread_mutex_lock(&engine->lock);
+	policy = cw_policy_hold(engine->policy);
+	pthread_mutex_unlock(&engine->lock);
+	return policy;
+}
+
+int cw_engine_reload(struct cw_engine *engine, struct cw_error *err)
+{
+	struct cw_error unwanted;
+	struct cw_policy *old;
+	struct cw_policy *new =
+		cw_policy_load(engine->path.ptr, engine->scratch.ptr, err ? err : &unwanted);
+
+	if (!new)
+		return -1;
+	pthread_mutex_lock(&engine->lock);
+	old = engine->policy;
+	engine->policy = new;
+	pthread_mutex_unlock(&engine->lock);
+	cw_policy_drop(old);
+	return 0;
+}
+
+static struct cw_engine *open_engine(const char *policy, const char *scratch, struct cw_error *err)
+{
+	struct cw_arena *arena = cw_arena_new();
+	struct cw_engine *engine = cw_arena_alloc(arena, 1, sizeof(*engine));
+
+	if (!engine) {
+		cw_arena_free(arena);
+		cw_fail_memory(err);
+		return NULL;
+	}
+	engine->arena = arena;
+	pthread_mutex_init(&engine->lock, NULL);
+	if ((!scratch || cw_layout_absolute(arena, scratch, true, &engine->scratch, err) == 0) &&
+	    cw_policy_find(arena, policy, &engine->path, err) == 0 && !cw_arena_failed(arena) &&
+	    cw_engine_reload(engine, err) == 0)
+		return engine;
+	if (cw_arena_failed(arena))
+		cw_fail_memory(err);
+	cw_engine_close(engine);
+	return NULL;
+}
+
+struct cw_engine *cw_engine_open(const char *policy, struct cw_error *err)
+{
+	return open_engine(policy, NULL, err);
+}
+
+struct cw_engine *cw_engine_open_trial(const char *policy, const char *scratch,
+				       struct cw_error *err)
+{
+	if (scratch)
+		return open_engine(policy, scratch, err);
+	cw_fail(err, NULL, "a trial needs a folder for its state");
+	return NULL;
+}
+
+void cw_engine_close(struct cw_engine *engine)
+{
+	if (!engine)
+		return;
+	cw_policy_drop(engine->policy);
+	pthread_mutex_destroy(&engine->lock);
+	cw_arena_free(engine->arena);
+}
+
+struct cw_verdict *cw_check(struct cw_engine *engine, const struct cw_caller *caller,
+			    const char *call, size_t len)
+{
+	return cw_decide(borrow(engine), caller, CW_VERB_CHECK, cw_str_span(call, len));
+}
+
+struct cw_verdict *cw_authorize(struct cw_engine *engine, const struct cw_caller *caller,
+				const char *call, size_t len)
+{
+	return cw_decide(borrow(engine), caller, CW_VERB_AUTHORIZE, cw_str_span(call, len));
+}
+
+struct cw_job *cw_job_start(struct cw_engine *engine, const struct cw_caller *caller,
+			    const char *call, size_t len)
+{
+	return cw_job_launch(
+		cw_decide(borrow(engine), caller, CW_VERB_RUN, cw_str_span(call, len)));
+}
+
+struct cw_verdict *cw_run(struct cw_engine *engine, const struct cw_caller *caller,
+			  const char *call, size_t len)
+{
+	return cw_job_finish(cw_job_start(engine, caller, call, len));
+}
+
+/* Work on the policy that is no call's. It gets a verdict to itself, for memory and for the log. */
+static struct cw_verdict *start_errand(struct cw_engine *engine, struct cw_error *err)
+{
+	struct cw_verdict *errand = cw_verdict_new(borrow(engine), NULL, CW_VERB_AUTHORIZE);
+
+	if (!errand)
+		cw_fail_memory(err);
+	return errand;
+}
+
+static char *end_errand(struct cw_verdict *errand, const struct cw_value *answer,
+			struct cw_error *err)
+{
+	struct cw_arena *arena = errand->call.arena;
+	char *text = answer || cw_arena_failed(arena) ? cw_json_export(arena, answer, err) : NULL;
+
+	cw_verdict_free(errand);
+	return text;
+}
+
+char *cw_engine_describe(struct cw_engine *engine, struct cw_error *err)
+{
+	struct cw_verdict *errand = start_errand(engine, err);
+
+	return errand ? end_errand(errand, cw_policy_describe(errand->call.arena, errand->policy),
+				   err)
+		      : NULL;
+}
+
+char *cw_approval_list(struct cw_engine *engine, struct cw_error *err)
+{
+	struct cw_verdict *errand = start_errand(engine, err);
+
+	return errand ? end_errand(errand, cw_approvals_pending(errand, err), err) : NULL;
+}
+
+int cw_approval_grant(struct cw_engine *engine, const char *id, const char *approver,
+		      struct cw_error *err)
+{
+	struct cw_verdict *errand = start_errand(engine, err);
+	int rc = errand ? cw_approval_give(errand, cw_str_of(id), cw_str_of(approver), err) : -1;
+
+	cw_verdict_free(errand);
+	return rc;
+}
+
+char *cw_state_list(struct cw_engine *engine, const char *prefix, struct cw_error *err)
+{
+	struct cw_verdict *errand = start_errand(engine, err);
+
+	if (!errand)
+		return NULL;
+	return end_errand(errand, cw_state_keys(errand, cw_str_of(prefix ? prefix : ""), err), err);
+}
+
+int cw_state_reset(struct cw_engine *engine, const char *key, const char *who, struct cw_error *err)
+{
+	struct cw_verdict *errand = start_errand(engine, err);
+	int rc = errand ? cw_state_forget(errand, cw_str_of(key), cw_str_of(who), err) : -1;
+
+	cw_verdict_free(errand);
+	return rc;
+}
