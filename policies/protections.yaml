@@ -1,0 +1,53 @@
+# Credentials that no call may read, and files that would run code outside the sandbox if a call
+# changed them. This file permits nothing: the ready policies include it, and so can yours.
+version: 1
+stack:
+  - module: filesystem
+    with:
+      deny:
+        - "**/.env"
+        - "**/.env.*"
+        - "!**/.env.example"
+        - "!**/.env.sample"
+        - "!**/.env.template"
+        - "**/.git-credentials"
+        - "**/.netrc"
+        - "**/.pypirc"
+        - "**/.aws"
+        - "**/.gnupg"
+        - "**/.ssh"
+        - ~/.azure
+        - ~/.cargo/credentials.toml
+        - ~/.claude/.credentials.json
+        - ~/.codex/auth.json
+        - ~/.config/gcloud
+        - ~/.config/gh
+        - ~/.docker/config.json
+        - ~/.gemini/oauth_creds.json
+        - ~/.kube
+        - ~/.minisign
+        - ~/.npmrc
+        - ~/.password-store
+      deny_write:
+        # Git runs what these name.
+        - .git/config
+        - .git/hooks
+        - .git/modules/**/config
+        - .git/modules/**/hooks
+        - ~/.config/git
+        - ~/.gitconfig
+        # Agents, editors and shells take their hooks and permissions from these.
+        - "**/.claude"
+        - "**/.codex"
+        - "**/.cursor"
+        - "**/.envrc"
+        - "**/.gemini"
+        - "**/.mcp.json"
+        - .vscode
+        - ~/.bash_profile
+        - ~/.bashrc
+        - ~/.claude.json
+        - ~/.profile
+        - ~/.zshenv
+        - ~/.zshrc
+      unknown: allow
