@@ -7,7 +7,7 @@ declare -A PACKAGES=(
 		libcurl4-openssl-dev libhiredis-dev libmicrohttpd-dev libpg-query-dev libcmocka-dev
 		python3"
 	[test]="python3-pytest python3-pytest-xdist python3-yaml python3-venv python3-pip git curl wget
-		openssl minisign redis-server shfmt nodejs default-jdk-headless util-linux procps"
+		openssl minisign redis-server shfmt nodejs default-jdk-headless util-linux procps strace"
 	[lint]="clang-format clang-tidy shellcheck lua-check flake8 mandoc"
 )
 

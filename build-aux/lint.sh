@@ -23,7 +23,8 @@ fi
 
 make -s -C build/plain built-sources
 read -ra libraries <<<"$(pkg-config --cflags lua5.4 hiredis | sed 's/-I/-isystem /g')"
-printf '%s\n' -std=gnu11 -D_GNU_SOURCE -fno-caret-diagnostics "-I$PWD" "-I$PWD/include" \
+printf '%s\n' -std=gnu11 -D_GNU_SOURCE -fno-caret-diagnostics '-DPROGRAMS_TO_BINDIR=""' \
+	 "-I$PWD" "-I$PWD/include" \
 	"-I$PWD/build/plain" "${libraries[@]}" -Xclang -analyzer-config -Xclang max-nodes=15000 \
 	>build/plain/compile_flags.txt
 

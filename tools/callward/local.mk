@@ -1,0 +1,6 @@
+bin_PROGRAMS += tools/callward/callward
+tools_callward_callward_SOURCES = tools/callward/main.c tools/callward/verbs.h \
+	tools/callward/approve.c tools/callward/calls.c \
+	tools/callward/prompt.c tools/callward/prompt.h tools/callward/run.c tools/callward/run.h
+tools_callward_callward_LDADD = tools/common/libcli.la core/libcallward.la
+tools_callward_callward_LDFLAGS = $(BIN_LDFLAGS)

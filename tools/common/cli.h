@@ -45,6 +45,9 @@ void cli_print_escaped(FILE *file, struct cw_str text);
 /* One line for an action of a verdict's JSON, such as `write /src/a.c`; escaped, no newline. */
 void cli_print_action(FILE *file, const struct cw_value *action);
 
+/* Prints each line of `text`, escaped, after `prefix`. */
+void cli_print_lines(FILE *file, const char *prefix, const char *text);
+
 /* Shows "LABEL 42%" on standard error if it is a terminal; done >= total clears the line. */
 void cli_progress(const char *label, uint64_t done, uint64_t total);
 

@@ -1,0 +1,5 @@
+noinst_LTLIBRARIES += tools/common/libcli.la
+tools_common_libcli_la_SOURCES = tools/common/cli.c tools/common/cli.h \
+	tools/common/door.c tools/common/door.h tools/common/print.c
+tools_common_libcli_la_CPPFLAGS = $(AM_CPPFLAGS) \
+	-DPROGRAMS_TO_BINDIR=\"$(call relative,$(pkglibexecdir),$(bindir))\"

@@ -1,0 +1,115 @@
+/* Finds the verb. The heavier ones are programs of their own, so that `check` starts quickly. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "../common/cli.h"
+#include "verbs.h"
+
+struct verb {
+	const char *name; /* NULL for a heading */
+	const char *summary;
+	int (*carry_out)(int argc, char **argv); /* NULL: the program callward-NAME does */
+};
+
+static const struct verb verbs[] = {
+	{ NULL, "Calls", NULL },
+	{ "check", "say what the policy decides, and change nothing", verb_check },
+	{ "authorize", "decide, spend quota and log, for a caller that runs the tool",
+	  verb_authorize },
+	{ "run", "decide, then run the call in the sandbox", verb_run },
+	{ "approvals", "list the calls that wait for a person", verb_approvals },
+	{ "approve", "let one of them go ahead once", verb_approve },
+	{ NULL, "Records and trust", NULL },
+	{ "audit", "verify, show and report on the log", NULL },
+	{ "state", "show and reset counters and labels", NULL },
+	{ "keygen", "make a key pair", NULL },
+	{ "sign", "sign a tool, a policy or a module", NULL },
+	{ "verify", "check a signature", NULL },
+	{ "doctor", "show what this host can enforce", NULL },
+};
+
+static void print_help(FILE *file)
+{
+	fputs("usage: callward VERB [OPTION...]\n\n"
+	      "Puts the tool calls of AI agents to a policy, runs what it permits in a sandbox,\n"
+	      "and keeps a log that shows tampering.\n",
+	      file);
+	for (const struct verb *verb = verbs; verb < verbs + CLI_COUNT(verbs); verb++) {
+		if (verb->name)
+			fprintf(file, "  %-12s%s\n", verb->name, verb->summary);
+		else
+			fprintf(file, "\n%s%s%s\n", cli_colour(file, CLI_BOLD), verb->summary,
+				cli_colour(file, CLI_PLAIN));
+	}
+	fputs("\nExamples:\n"
+	      "  callward run -- python3 script.py\n"
+	      "  callward check -c 'cat .env'\n\n"
+	      "\"callward VERB --help\" describes a verb, and \"callward --version\" gives the "
+	      "version.\n",
+	      file);
+}
+
+static int hand_over(char **argv)
+{
+	struct cw_error err;
+	char *folder = cw_folder_path(CW_FOLDER_PROGRAMS, &err);
+	char program[PATH_MAX];
+
+	if (!folder)
+		return cli_fail("%s", err.message);
+	snprintf(program, sizeof(program), "%s/callward-%s", folder, argv[0]);
+	free(folder);
+	argv[0] = program;
+	execv(program, argv);
+	return cli_fail("cannot run %s: %s", program, strerror(errno));
+}
+
+static int dispatch(int argc, char **argv)
+{
+	const char *known[CLI_COUNT(verbs) + 1] = { 0 };
+	size_t count = 0;
+
+	for (const struct verb *verb = verbs; verb < verbs + CLI_COUNT(verbs); verb++) {
+		if (verb->name && strcmp(argv[0], verb->name) == 0)
+			return verb->carry_out ? verb->carry_out(argc, argv) : hand_over(argv);
+		if (verb->name)
+			known[count++] = verb->name;
+	}
+	if (argv[0][0] == '-')
+		return cli_fail("the verb comes first, as in \"callward check %s ...\"", argv[0]);
+	return cli_fail_unknown("verb", argv[0], known);
+}
+
+/* Otherwise the next file that we open, such as the log, would stand in for a closed stream. */
+static int fill_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return -1;
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	static char help[] = "--help";
+
+	if (fill_standard_streams() < 0)
+		return CLI_BAD_INPUT;
+	if (argc < 2) {
+		print_help(stderr);
+		return CLI_BAD_INPUT;
+	}
+	if (strcmp(argv[1], "help") == 0 && argc > 2)
+		return dispatch(2, (char *[]){ argv[2], help, NULL });
+	if (strcmp(argv[1], "help") == 0 || strcmp(argv[1], help) == 0 ||
+	    strcmp(argv[1], "-h") == 0)
+		print_help(stdout);
+	else if (strcmp(argv[1], "--version") == 0)
+		printf("callward %s\n", cw_version());
+	else
+		return dispatch(argc - 1, argv + 1);
+	return cli_finish(CLI_OK);
+}

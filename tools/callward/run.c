@@ -1,0 +1,148 @@
+#include "run.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <termios.h>
+#include <unistd.h>
+
+static bool interrupted;
+
+bool run_was_interrupted(void)
+{
+	return interrupted;
+}
+
+static int write_output(void *user, enum cw_stream stream, const char *bytes, size_t len)
+{
+	struct pollfd out = { .fd = stream == CW_STDERR ? STDERR_FILENO : STDOUT_FILENO,
+			      .events = POLLOUT };
+
+	(void)user;
+	while (len > 0) {
+		ssize_t written = write(out.fd, bytes, len);
+
+		if (written < 0 && errno == EAGAIN)
+			poll(&out, 1, -1);
+		else if (written < 0 && errno != EINTR)
+			return -1;
+		bytes += written > 0 ? written : 0;
+		len -= written > 0 ? (size_t)written : 0;
+	}
+	return 0;
+}
+
+static void pass_signal(struct cw_job *job, int signals)
+{
+	struct signalfd_siginfo info;
+
+	if (read(signals, &info, sizeof(info)) != sizeof(info))
+		return;
+	interrupted |= info.ssi_signo != SIGWINCH && info.ssi_signo != SIGUSR1 &&
+		       info.ssi_signo != SIGUSR2;
+	cw_job_signal(job, (int)info.ssi_signo);
+}
+
+/* Drives the job to its end, passing our signals on to it. */
+static struct cw_verdict *attend(struct cw_job *job)
+{
+	static const int passed[] = {
+		SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH
+	};
+	struct pollfd ready[] = { { .events = POLLIN }, { .events = POLLIN } };
+	struct cw_verdict *verdict;
+	sigset_t set, before;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < CLI_COUNT(passed); i++) {
+		struct sigaction action;
+
+		/* Under nohup a hang-up is nobody's business. */
+		if (sigaction(passed[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&set, passed[i]);
+	}
+	ready[1].fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	sigprocmask(SIG_BLOCK, ready[1].fd >= 0 ? &set : NULL, &before);
+	while (cw_job_step(job)) {
+		ready[0].fd = cw_job_fd(job);
+		if (poll(ready, CLI_COUNT(ready), -1) < 0 && errno != EINTR)
+			break;
+		if (ready[1].revents)
+			pass_signal(job, ready[1].fd);
+	}
+	/* Staged changes and the last record are not cut short by a signal either. */
+	verdict = cw_job_finish(job);
+	if (ready[1].fd >= 0)
+		close(ready[1].fd);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return verdict;
+}
+
+static bool is_interactive(void)
+{
+	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
+	       tcgetpgrp(STDIN_FILENO) == getpgrp();
+}
+
+struct cw_verdict *run_call(const struct door *door, struct cw_str call, bool streamed, bool dry,
+			    bool has_input)
+{
+	bool terminal = streamed && has_input && is_interactive();
+	struct termios cooked, raw;
+	struct cw_verdict *verdict;
+	struct cw_job *job;
+
+	cw_caller_set_input(door->caller, has_input ? STDIN_FILENO : -1);
+	cw_caller_set_output(door->caller, streamed ? write_output : NULL, NULL);
+	cw_caller_set_run_flags(door->caller,
+				(terminal ? CW_RUN_TERMINAL : 0) | (dry ? CW_RUN_DRY : 0));
+	job = cw_job_start(door->engine, door->caller, call.ptr, call.len);
+
+	/* The program's own terminal echoes and edits lines, so ours passes each key on as it is.
+	 */
+	terminal = terminal && cw_job_fd(job) >= 0 && tcgetattr(STDIN_FILENO, &cooked) == 0;
+	if (terminal) {
+		raw = cooked;
+		cfmakeraw(&raw);
+		tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+	}
+	verdict = attend(job);
+	if (terminal)
+		tcsetattr(STDIN_FILENO, TCSADRAIN, &cooked);
+	return verdict;
+}
+
+static void print_changes(struct cw_verdict *verdict)
+{
+	const struct cw_host *cw = cw_host_get();
+	struct cw_arena *arena = cw->arena_new();
+	const struct cw_value *whole =
+		cw->json_read(arena, cw_str_of(cw_verdict_json(verdict, 0)), NULL);
+	const struct cw_value *paths = cw->value_find(whole, cw_str_of("result.changes.paths"));
+	size_t count = cw->value_count(paths);
+
+	fprintf(stderr, "callward: dry run: %zu change%s, and nothing applied\n", count,
+		count == 1 ? "" : "s");
+	for (size_t i = 0; i < count; i++) {
+		fprintf(stderr, "  %-9s ",
+			cw->value_str(cw->value_get(cw->value_at(paths, i), "change")).ptr);
+		cli_print_escaped(stderr,
+				  cw->value_str(cw->value_get(cw->value_at(paths, i), "path")));
+		fputc('\n', stderr);
+	}
+	cw->arena_free(arena);
+}
+
+void run_print_outcome(struct cw_verdict *verdict, bool dry)
+{
+	enum cw_decision decision = cw_verdict_decision(verdict);
+
+	if (dry && decision == CW_DECISION_ALLOW)
+		print_changes(verdict);
+	cli_print_lines(stderr,
+			decision == CW_DECISION_ALLOW ? "callward: "
+			: decision == CW_DECISION_ASK ? "callward: needs approval: "
+						      : "callward: refused: ",
+			cw_verdict_message(verdict));
+}

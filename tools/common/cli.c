@@ -1,0 +1,83 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int cli_fail(const char *format, ...)
+{
+	char message[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	fputs("callward: ", stderr);
+	cli_print_escaped(stderr, cw_str_of(message));
+	fputc('\n', stderr);
+	return CLI_BAD_INPUT;
+}
+
+int cli_fail_unknown(const char *what, const char *word, const char *const *known)
+{
+	const char *likely = cw_host_get()->suggest(cw_str_of(word), known);
+
+	if (likely)
+		return cli_fail("unknown %s \"%s\" (try \"%s\")", what, word, likely);
+	return cli_fail("unknown %s \"%s\" (see --help)", what, word);
+}
+
+static void fail_long_option(const char *word, const struct option *options)
+{
+	struct cw_str name = cw_str_span(word + 2, strcspn(word + 2, "="));
+	const char *known[64] = { 0 };
+	const char *likely;
+
+	for (size_t i = 0; options[i].name && i < CLI_COUNT(known) - 1; i++)
+		known[i] = options[i].name;
+	likely = cw_host_get()->suggest(name, known);
+	if (likely && cw_str_is(name, likely))
+		cli_fail("--%s takes no value", likely);
+	else if (likely)
+		cli_fail("unknown option --%.*s (try --%s)", (int)name.len, name.ptr, likely);
+	else
+		cli_fail("unknown option --%.*s (see --help)", (int)name.len, name.ptr);
+}
+
+int cli_option(int argc, char **argv, const char *letters, const struct option *options)
+{
+	bool in_order = letters[0] == '+';
+	char quiet[128];
+	int letter;
+
+	snprintf(quiet, sizeof(quiet), "%s:%s", in_order ? "+" : "", letters + in_order);
+	letter = getopt_long(argc, argv, quiet, options, NULL);
+	if (letter == ':')
+		cli_fail("%s needs a value", argv[optind - 1]);
+	else if (letter == '?' && strncmp(argv[optind - 1], "--", 2) == 0)
+		fail_long_option(argv[optind - 1], options);
+	else if (letter == '?')
+		cli_fail("unknown option -%c (see --help)", optopt);
+	return letter == ':' ? '?' : letter;
+}
+
+const char *cli_user(void)
+{
+	static char name[256];
+	const struct passwd *account = getpwuid(getuid());
+
+	if (account)
+		snprintf(name, sizeof(name), "%s", account->pw_name);
+	else
+		snprintf(name, sizeof(name), "uid %u", (unsigned)getuid());
+	return name;
+}
+
+int cli_finish(int status)
+{
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return cli_fail("cannot write the output: %s", strerror(errno));
+	return status;
+}

@@ -1,0 +1,52 @@
+/* What every way into Callward starts with: a policy, a caller, and a call from the command line.
+ */
+#ifndef CW_TOOLS_DOOR_H
+#define CW_TOOLS_DOOR_H
+
+#include "cli.h"
+
+struct door {
+	/* From the command line; NULL if not given. */
+	const char *policy, *workspace, *agent, *session;
+
+	struct cw_engine *engine;
+	struct cw_caller *caller;
+};
+
+/* A verb's own long options take values from DOOR_OWN_OPTIONS up. */
+enum {
+	DOOR_AGENT = 256,
+	DOOR_SESSION,
+	DOOR_OWN_OPTIONS
+};
+
+#define DOOR_LETTERS "p:w:"
+/* clang-format off */
+#define DOOR_OPTIONS \
+	{ "policy", required_argument, NULL, 'p' }, \
+	{ "workspace", required_argument, NULL, 'w' }, \
+	{ "agent", required_argument, NULL, DOOR_AGENT }, \
+	{ "session", required_argument, NULL, DOOR_SESSION }
+/* clang-format on */
+
+#define DOOR_HELP                                                                                  \
+	"  -p, --policy POLICY   a file, or the name of an installed policy\n"                     \
+	"  -w, --workspace DIR   the folder that calls work in (default: this one)\n"              \
+	"      --agent NAME      the agent, whatever a call says\n"                                \
+	"      --session NAME    the session, whatever a call says\n"
+
+/* Takes an option that cli_option returned, if it is one of these. */
+bool door_option(struct door *door, int letter);
+
+/* Loads the policy, as a trial if `scratch` is not NULL, and makes the caller. */
+int door_open(struct door *door, const char *scratch, struct cw_error *err);
+void door_close(struct door *door);
+
+/* A caller for `workspace` that keeps calls from replacing the command itself. */
+struct cw_caller *door_caller(const char *workspace, struct cw_error *err);
+
+/* The call for `-c COMMAND` or, if that is NULL, for `-- ARGV...`. */
+int door_call(struct cw_arena *arena, const char *command, char *const *argv, struct cw_str *call,
+	      struct cw_error *err);
+
+#endif

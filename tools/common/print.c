@@ -1,0 +1,161 @@
+/* Output for people. Much of it was written by a model, which must not steer the terminal. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+static bool is_terminal(FILE *file)
+{
+	const char *term = getenv("TERM");
+
+	return isatty(fileno(file)) && !(term && strcmp(term, "dumb") == 0);
+}
+
+const char *cli_colour(FILE *file, enum cli_colour colour)
+{
+	static const char *const sequences[] = { "\033[0m",  "\033[1m",  "\033[2m",
+						 "\033[31m", "\033[32m", "\033[33m" };
+	const char *no_colour = getenv("NO_COLOR");
+
+	return (no_colour && *no_colour) || !is_terminal(file) ? "" : sequences[colour];
+}
+
+/* Decodes one character. Returns its length, or 0 if the bytes are not UTF-8. */
+static size_t decode(const unsigned char *bytes, size_t left, uint32_t *point)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	size_t len = bytes[0] < 0x80 ? 1 : bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+
+	*point = len == 1 ? bytes[0] : bytes[0] & (0x7fU >> len);
+	if (len > left || (len > 1 && (bytes[0] < 0xc0 || bytes[0] > 0xf4)))
+		return 0;
+	for (size_t i = 1; i < len; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*point = *point << 6 | (bytes[i] & 0x3fU);
+	}
+	return *point >= smallest[len] ? len : 0;
+}
+
+/* Controls, and characters that are invisible or that reorder what is around them. */
+static bool is_deceptive(uint32_t point)
+{
+	static const uint32_t ranges[][2] = {
+		{ 0, 0x1f },        { 0x7f, 0x9f },     { 0xad, 0xad },
+		{ 0x61c, 0x61c },   { 0x200b, 0x200f }, { 0x2028, 0x202e },
+		{ 0x2060, 0x206f }, { 0xfeff, 0xfeff }, { 0xe0000, 0xe007f },
+	};
+
+	for (size_t i = 0; i < CLI_COUNT(ranges); i++)
+		if (point >= ranges[i][0] && point <= ranges[i][1])
+			return true;
+	return false;
+}
+
+void cli_print_escaped(FILE *file, struct cw_str text)
+{
+	size_t plain = 0, at = 0;
+
+	while (at < text.len) {
+		uint32_t point;
+		size_t len = decode((const unsigned char *)text.ptr + at, text.len - at, &point);
+
+		if (len > 0 && !is_deceptive(point)) {
+			at += len;
+			continue;
+		}
+		fwrite(text.ptr + plain, 1, at - plain, file);
+		if (len > 1)
+			fprintf(file, "\\u{%x}", point);
+		else if (text.ptr[at] == '\n' || text.ptr[at] == '\t')
+			fputs(text.ptr[at] == '\n' ? "\\n" : "\\t", file);
+		else
+			fprintf(file, "\\x%02x", (unsigned char)text.ptr[at]);
+		plain = at += len > 0 ? len : 1;
+	}
+	if (at > plain)
+		fwrite(text.ptr + plain, 1, at - plain, file);
+}
+
+/* Quoted if it could otherwise pass for several words or for none. */
+static void print_word(FILE *file, const struct cw_value *value)
+{
+	const struct cw_host *cw = cw_host_get();
+	struct cw_str text = cw->value_str(value);
+	struct cw_arena *arena;
+
+	fputc(' ', file);
+	if (cw->value_type(value) == CW_TYPE_NULL) {
+		fputs("<unknown>", file);
+	} else if (text.len > 0 && !strpbrk(text.ptr, " \"'\\<")) {
+		cli_print_escaped(file, text);
+	} else {
+		arena = cw->arena_new();
+		cli_print_escaped(file, cw->json_write(arena, value));
+		cw->arena_free(arena);
+	}
+}
+
+static void print_target(FILE *file, const struct cw_value *action)
+{
+	const struct cw_host *cw = cw_host_get();
+	int64_t port = cw->value_int(cw->value_get(action, "port"));
+
+	if (cw->value_str(cw->value_get(action, "method")).len > 0)
+		print_word(file, cw->value_get(action, "method"));
+	print_word(file, cw->value_get(action, "host"));
+	if (port > 0)
+		fprintf(file, ":%d", (int)port);
+	cli_print_escaped(file, cw->value_str(cw->value_get(action, "path")));
+}
+
+void cli_print_action(FILE *file, const struct cw_value *action)
+{
+	const struct cw_host *cw = cw_host_get();
+	struct cw_str kind = cw->value_str(cw->value_get(action, "kind"));
+	const struct cw_value *argv = cw->value_get(action, "argv");
+
+	cli_print_escaped(file, kind);
+	if (cw_str_is(kind, "exec")) {
+		for (size_t i = 0; i < cw->value_count(argv); i++)
+			print_word(file, cw->value_at(argv, i));
+	} else if (cw_str_is(kind, "net")) {
+		print_target(file, action);
+	} else if (cw_str_is(kind, "read") || cw_str_is(kind, "write") ||
+		   cw_str_is(kind, "delete")) {
+		print_word(file, cw->value_get(action, "path"));
+		if (cw->value_bool(cw->value_get(action, "recursive")))
+			fputs(" and all beneath it", file);
+	} else {
+		for (size_t i = 0; i < cw->value_count(action); i++)
+			if (!cw_str_is(cw->value_key(action, i), "kind"))
+				print_word(file, cw->value_at(action, i));
+	}
+}
+
+void cli_print_lines(FILE *file, const char *prefix, const char *text)
+{
+	while (*text) {
+		size_t len = strcspn(text, "\n");
+
+		fputs(prefix, file);
+		cli_print_escaped(file, cw_str_span(text, len));
+		fputc('\n', file);
+		text += len + (text[len] == '\n');
+	}
+}
+
+void cli_progress(const char *label, uint64_t done, uint64_t total)
+{
+	static int shown = -1;
+	int percent = done >= total ? -1 : (int)((double)done * 100 / (double)total);
+
+	if (percent == shown)
+		return;
+	shown = percent;
+	if (!is_terminal(stderr))
+		return;
+	fputs("\r\033[K", stderr);
+	if (percent >= 0)
+		fprintf(stderr, "%s %d%%", label, percent);
+}
