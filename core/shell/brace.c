@@ -105,7 +105,7 @@ static size_t find_close(struct expansion *e, struct run run, size_t open, bool 
 	bool has_dots = false;
 
 	*has_comma = false;
-	if (open == 0 && char_at(run, 1) == '}')
+	if (e->sh->stopped || (open == 0 && char_at(run, 1) == '}'))
 		return 0;
 	for (i = open + 1; i < run.count; i++) {
 		char c = run.atoms[i].c;
@@ -121,7 +121,7 @@ static size_t find_close(struct expansion *e, struct run run, size_t open, bool 
 		else if (c == '.' && level == 0 && char_at(run, i + 1) == '.')
 			has_dots |= char_at(run, i + 2) != '}';
 	}
-	return cw_sh_spend(e->sh, (i - open) / 4) && i < run.count ? i : 0;
+	return cw_sh_spend(e->sh, (i - open) / 2) && i < run.count ? i : 0;
 }
 
 static bool is_letter(char c)

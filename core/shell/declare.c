@@ -54,9 +54,7 @@ static void assign_operand(struct cw_shell *sh, const struct cw_sh_node *node,
 			   struct cw_sh_value value)
 {
 	const struct cw_sh_binding *old = cw_sh_find(sh, sh->now, name, false);
-	bool may_be_array = (old && old->attributes) || cw_sh_among(name, " PIPESTATUS GROUPS ") ||
-			    cw_sh_among(name, " FUNCNAME MAPFILE COPROC ") ||
-			    cw_str_starts(name, "BASH");
+	bool may_be_array = (old && old->attributes) || cw_sh_is_kept_by_bash(name);
 	bool may_be_list = cw_str_starts(value.text, "(") ||
 			   (value.certainty == CW_SH_ANYTHING && value.text.len == 0);
 

@@ -18,6 +18,11 @@ static const struct cw_sh_state *walk_round(struct cw_shell *sh, const struct cw
 		loop->broken = cw_sh_join(sh, loop->broken, flow.failed);
 		entry = flow.passed;
 	} else {
+		const struct cw_sh_binding *variable = cw_sh_find(sh, entry, node->name, false);
+
+		/* A variable that is read-only ends the loop. */
+		if ((variable && variable->attributes) || cw_sh_is_kept_by_bash(node->name))
+			loop->broken = cw_sh_join(sh, loop->broken, entry);
 		sh->now = entry;
 		cw_sh_assign(sh, node->name, value);
 		entry = sh->now;

@@ -3,6 +3,9 @@
 
 #define SPECIAL_PARAMETERS "@*#?-$!"
 
+/* For each byte whose tree is thrown away. Nested, such second readings double at each level. */
+#define REREADING_WORK 8
+
 static const struct {
 	const char *text;
 	enum cw_sh_operator op;
@@ -74,7 +77,7 @@ struct cw_sh_word *cw_sh_parse_arithmetic(struct cw_sh_parser *p, const char *op
 	expression = cw_sh_parse_enclosed(p, '(', ')', true);
 	if (cw_sh_accept(p, ")"))
 		return expression;
-	cw_sh_charge(p, p->at - start);
+	cw_sh_charge(p, (p->at - start) * REREADING_WORK);
 	p->at = start;
 	return NULL;
 }

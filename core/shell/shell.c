@@ -6,6 +6,9 @@
 
 #define EXCERPT_MAX 60
 
+/* Memory counts as work, so that the budget bounds it too. */
+#define BYTES_PER_UNIT 32
+
 bool cw_sh_spend(struct cw_shell *sh, size_t work)
 {
 	size_t *budget = sh->scene->budget;
@@ -32,6 +35,7 @@ void *cw_sh_alloc(struct cw_shell *sh, size_t count, size_t size)
 {
 	void *items = cw_arena_alloc(sh->arena, count, size);
 
+	cw_sh_spend(sh, count * size / BYTES_PER_UNIT);
 	if (!items)
 		cw_sh_check(sh, cw_fail_memory(sh->err));
 	return items;
@@ -39,6 +43,7 @@ void *cw_sh_alloc(struct cw_shell *sh, size_t count, size_t size)
 
 void *cw_sh_grow(struct cw_shell *sh, void *items, size_t count, size_t size)
 {
+	cw_sh_spend(sh, (count ? 2 : 8) * size / BYTES_PER_UNIT);
 	items = cw_arena_grow(sh->arena, items, count, size);
 	if (!items)
 		cw_sh_check(sh, cw_fail_memory(sh->err));

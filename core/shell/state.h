@@ -129,6 +129,8 @@ struct cw_sh_value cw_sh_lookup(struct cw_shell *sh, const struct cw_sh_state *s
 				struct cw_str name);
 /* Whether the call may have set it, in this shell or in one outside. */
 bool cw_sh_is_set(struct cw_shell *sh, const struct cw_sh_state *state, struct cw_str name);
+/* Whether bash keeps the variable itself, and so may refuse or alter a value. */
+bool cw_sh_is_kept_by_bash(struct cw_str name);
 void cw_sh_assign(struct cw_shell *sh, struct cw_str name, struct cw_sh_value value);
 void cw_sh_forget(struct cw_shell *sh, struct cw_str name);
 void cw_sh_add_attributes(struct cw_shell *sh, struct cw_str name, unsigned attributes);

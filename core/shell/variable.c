@@ -14,6 +14,12 @@
 	" BASH_CMDS BASH_ALIASES BASH_COMPAT POSIXLY_CORRECT EXECIGNORE FUNCNEST DIRSTACK "        \
 	"TEXTDOMAIN TEXTDOMAINDIR histchars "
 
+bool cw_sh_is_kept_by_bash(struct cw_str name)
+{
+	return cw_sh_among(name, OWN_NUMBERS) || cw_sh_among(name, OWN_TEXTS) ||
+	       cw_str_starts(name, "BASH");
+}
+
 static bool is_set_outside(struct cw_shell *sh, struct cw_str name)
 {
 	cw_sh_spend(sh, sh->scene->variable_count / 8);
@@ -37,7 +43,7 @@ struct cw_sh_value cw_sh_lookup(struct cw_shell *sh, const struct cw_sh_state *s
 	if (cw_sh_among(name, OWN_NUMBERS))
 		return cw_sh_blur(cw_sh_unknown(CW_SH_NUMBER),
 				  binding ? binding->value : cw_sh_unknown(CW_SH_NUMBER));
-	if (cw_sh_among(name, OWN_TEXTS) || cw_str_starts(name, "BASH"))
+	if (cw_sh_is_kept_by_bash(name))
 		return cw_sh_unknown(CW_SH_ANYTHING);
 	if (binding)
 		return binding->value;
@@ -86,8 +92,7 @@ void cw_sh_assign(struct cw_shell *sh, struct cw_str name, struct cw_sh_value va
 	if (((binding.attributes & CW_SH_INTEGER) || cw_sh_among(name, OWN_NUMBERS)) &&
 	    value.certainty != CW_SH_NUMBER)
 		cw_sh_calculate_value(sh, value);
-	if (binding.attributes || cw_sh_among(name, OWN_NUMBERS) || cw_str_starts(name, "BASH") ||
-	    cw_str_is(name, "SHELLOPTS")) {
+	if (binding.attributes || cw_sh_is_kept_by_bash(name)) {
 		cw_sh_may_abort(sh);
 		value = cw_sh_blur(binding.value, value);
 	}
