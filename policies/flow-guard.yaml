@@ -14,7 +14,7 @@ stack:
           hosts: ["*"]
           tools: [WebSearch, "*web_search*", "*fetch*", "*browse*", "*read_*mail*", "*search_*mail*"]
         # What a stranger should not see. A program can open any file that it is granted without
-        # naming it, so running one counts as reading.
+        # naming it, so running one counts as reading, and even a first `curl` needs approval.
         private:
           read: [., "~"]
           tools: [exec, shell, run_code, Bash, "*read_*mail*", "*search_*mail*"]

@@ -45,12 +45,16 @@ static int64_t port(const struct cw_host *cw, const struct cw_action *action)
 	return cw->value_int(cw->value_get(cw->action_fields(action), "port"));
 }
 
-/* A tool that does nothing but reach one host is a single step, though it makes two actions. */
-static bool is_lone_request(const struct hearing *hearing)
+/*
+ * A tool that does nothing but reach one host is a single step, though it makes two actions. So is
+ * a connection, which makes one for each address.
+ */
+static bool is_lone_request(const struct cw_host *cw, const struct cw_call *call)
 {
-	const struct cw_host *cw = hearing->cw;
+	size_t count = cw->call_action_count(call);
 
-	return hearing->action_count == 2 && is_kind(cw, cw->call_action(hearing->call, 1), "net");
+	return (count == 2 || (count > 2 && cw->call_parent(call))) &&
+	       is_kind(cw, cw->call_action(call, 1), "net");
 }
 
 static void find_earnings(struct hearing *hearing)
@@ -76,7 +80,7 @@ static void find_earnings(struct hearing *hearing)
 
 static label_set earned_beside(const struct hearing *hearing, size_t index)
 {
-	if (is_lone_request(hearing))
+	if (is_lone_request(hearing->cw, hearing->call))
 		return 0;
 	return (hearing->earned & ~hearing->earned_by[index]) | hearing->earned_twice;
 }
@@ -101,12 +105,16 @@ static int find_borne(struct hearing *hearing)
 static bool same_target(const struct cw_host *cw, const struct cw_action *named,
 			const struct cw_action *action)
 {
+	struct cw_str named_path = field(cw, named, "path"), path = field(cw, action, "path");
+
 	if (is_kind(cw, action, "net"))
 		return is_kind(cw, named, "net") && port(cw, named) == port(cw, action) &&
 		       cw_str_equal(field(cw, named, "host"), field(cw, action, "host"));
-	return (is_kind(cw, named, "write") || is_kind(cw, named, "delete")) &&
-	       field(cw, named, "path").len > 0 &&
-	       cw_str_equal(field(cw, named, "path"), field(cw, action, "path"));
+	if (!cw_str_equal(cw->action_kind(named), cw->action_kind(action)) || named_path.len == 0)
+		return false;
+	if (cw->value_bool(cw->value_get(cw->action_fields(named), "recursive")))
+		return cw->path_within(path, named_path);
+	return cw_str_equal(path, named_path);
 }
 
 /*
@@ -240,7 +248,7 @@ static enum cw_vote vote(const struct cw_host *cw, void *state, struct cw_call *
 
 	for (size_t i = 0; i < flow->rule_count; i++) {
 		if (try_rule(&hearing, &flow->rules[i], &objection) < 0) {
-			cw->ballot_reason(ballot, "store-failed", NULL, "%s", hearing.err.message);
+			cw->ballot_reason(ballot, "store-error", NULL, "%s", hearing.err.message);
 			return CW_VOTE_ERROR;
 		}
 	}

@@ -1,0 +1,303 @@
+/* callward state: shows and resets the counters and labels in a policy's store. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "tools/common/cli.h"
+
+/* Longer values, such as a call that waits for approval, are for --json. */
+#define TEXT_SHOWN_MAX 60
+
+static const char usage[] =
+	"usage: callward state [show] [OPTION...] [KEY...]\n"
+	"       callward state reset [OPTION...] [KEY...]\n"
+	"\n"
+	"Shows or forgets the counters, labels and approvals in a policy's store.\n"
+	"A key must fit every selector that is given; reset needs at least one.\n"
+	"\n"
+	"  -p, --policy POLICY   a file, or the name of an installed policy\n"
+	"      --prefix TEXT     keys that start with TEXT\n"
+	"      --session NAME    the keys of a session; \"\" is that of calls that name none\n"
+	"      --agent NAME      the keys of an agent and of its sessions\n"
+	"      --all             every key\n"
+	"      --json            print one JSON object for each key\n"
+	"  -h, --help            show this text\n"
+	"\n"
+	"examples:\n"
+	"  callward state -p policy.yaml\n"
+	"  callward state --prefix labels/ --json\n"
+	"  callward state reset --agent coder --session s1\n";
+
+struct request {
+	const struct cw_host *cw;
+	struct cw_arena *arena;
+	const char *policy;
+	bool reset, all, json, help;
+
+	/* The selectors; NULL for one not given. The agent and the session are as keys spell them.
+	 */
+	const char *prefix, *agent, *session;
+	char **keys;
+	int key_count;
+};
+
+/* Moves past the next part of a key, and returns it. */
+static struct cw_str next_part(struct cw_str *rest)
+{
+	const char *slash = memchr(rest->ptr, '/', rest->len);
+	struct cw_str part =
+		cw_str_span(rest->ptr, slash ? (size_t)(slash - rest->ptr) : rest->len);
+	size_t passed = part.len + (slash != NULL);
+
+	*rest = cw_str_span(rest->ptr + passed, rest->len - passed);
+	return part;
+}
+
+/* Keys are labels/AGENT/SESSION, or MODULE/ENTRY/COUNTER/ and session/AGENT/SESSION or agent/AGENT.
+ */
+static bool fits_owner(const struct request *request, struct cw_str key)
+{
+	struct cw_str scope = cw_str_of("session"), agent;
+
+	if (!request->agent && !request->session)
+		return true;
+	if (!cw_str_is(next_part(&key), "labels")) {
+		next_part(&key);
+		next_part(&key);
+		scope = next_part(&key);
+	}
+	if (!cw_str_is(scope, "session") && (request->session || !cw_str_is(scope, "agent")))
+		return false;
+	agent = next_part(&key);
+	return (!request->agent || cw_str_is(agent, request->agent)) &&
+	       (!request->session || cw_str_is(next_part(&key), request->session));
+}
+
+static bool is_selected(const struct request *request, struct cw_str key)
+{
+	bool named = request->key_count == 0;
+
+	for (int i = 0; i < request->key_count && !named; i++)
+		named = cw_str_is(key, request->keys[i]);
+	return named && fits_owner(request, key);
+}
+
+static struct cw_str key_of(const struct cw_host *cw, const struct cw_value *row)
+{
+	return cw->value_str(cw->value_get(row, "key"));
+}
+
+static const struct cw_value *select_rows(const struct request *request, struct cw_engine *engine,
+					  struct cw_error *err)
+{
+	const struct cw_host *cw = request->cw;
+	char *json = cw_state_list(engine, request->prefix ? request->prefix : "", err);
+	struct cw_value *selected = cw->new_list(request->arena);
+	const struct cw_value *rows = NULL;
+
+	if (json)
+		rows = cw->json_read(request->arena, cw->copy(request->arena, cw_str_of(json)),
+				     err);
+	free(json);
+	if (!rows)
+		return NULL;
+	for (size_t i = 0; i < cw->value_count(rows); i++)
+		if (is_selected(request, key_of(cw, cw->value_at(rows, i))))
+			cw->list_add(request->arena, selected, cw->value_at(rows, i));
+	if (cw->arena_failed(request->arena)) {
+		cw->fail(err, NULL, "out of memory");
+		return NULL;
+	}
+	return selected;
+}
+
+static void print_value(const struct cw_host *cw, const struct cw_value *value)
+{
+	struct cw_str text = cw->value_str(value);
+
+	if (cw->value_type(value) == CW_TYPE_INT)
+		printf("%" PRId64, cw->value_int(value));
+	else if (text.len > TEXT_SHOWN_MAX)
+		printf("(%zu bytes)", text.len);
+	else
+		cli_print_escaped(stdout, text);
+	for (size_t i = 0; i < cw->value_count(value); i++) {
+		fputs(i ? ", " : "", stdout);
+		cli_print_escaped(stdout, cw->value_str(cw->value_at(value, i)));
+	}
+}
+
+static void print_line(const struct cw_host *cw, const struct cw_value *row, int key_width)
+{
+	struct cw_str key = key_of(cw, row);
+	time_t expires = (time_t)(cw->value_int(cw->value_get(row, "expires")) / 1000);
+	char date[64] = "";
+	struct tm parts;
+
+	if (gmtime_r(&expires, &parts))
+		strftime(date, sizeof(date), "%FT%TZ", &parts);
+	cli_print_escaped(stdout, key);
+	printf("%*s  %-6s  %-20s  ", key_width - (int)key.len, "",
+	       cw->value_str(cw->value_get(row, "kind")).ptr, date);
+	print_value(cw, cw->value_get(row, "value"));
+	putchar('\n');
+}
+
+static void print_json(const struct request *request, const struct cw_value *row)
+{
+	puts(request->cw->json_write(request->arena, row).ptr);
+}
+
+static int show(const struct request *request, const struct cw_value *rows)
+{
+	const struct cw_host *cw = request->cw;
+	size_t count = cw->value_count(rows), width = strlen("KEY");
+
+	for (size_t i = 0; i < count; i++)
+		if (key_of(cw, cw->value_at(rows, i)).len > width)
+			width = key_of(cw, cw->value_at(rows, i)).len;
+	if (!request->json && count == 0)
+		puts("no keys");
+	else if (!request->json)
+		printf("%s%-*s  %-6s  %-20s  VALUE%s\n", cli_colour(stdout, CLI_BOLD), (int)width,
+		       "KEY", "KIND", "EXPIRES", cli_colour(stdout, CLI_PLAIN));
+	for (size_t i = 0; i < count; i++) {
+		if (request->json)
+			print_json(request, cw->value_at(rows, i));
+		else
+			print_line(cw, cw->value_at(rows, i), (int)width);
+	}
+	return count == 0 && request->key_count > 0 ? CLI_NO : CLI_OK;
+}
+
+static int reset(const struct request *request, struct cw_engine *engine,
+		 const struct cw_value *rows)
+{
+	const struct cw_host *cw = request->cw;
+	struct cw_error err;
+
+	if (cw->value_count(rows) == 0 && !request->all) {
+		cli_fail("no key fits; \"callward state\" lists them");
+		return CLI_NO;
+	}
+	for (size_t i = 0; i < cw->value_count(rows); i++) {
+		struct cw_str key = key_of(cw, cw->value_at(rows, i));
+
+		if (cw_state_reset(engine, key.ptr, cli_user(), &err) < 0)
+			return cli_fail("%s", err.message);
+		if (request->json) {
+			print_json(request, cw->value_at(rows, i));
+		} else {
+			fputs("reset ", stdout);
+			cli_print_escaped(stdout, key);
+			putchar('\n');
+		}
+	}
+	return CLI_OK;
+}
+
+static int read_options(struct request *request, int argc, char **argv)
+{
+	enum {
+		PREFIX = 256,
+		SESSION,
+		AGENT,
+		ALL,
+		JSON
+	};
+	static const struct option options[] = {
+		{ "policy", required_argument, NULL, 'p' },
+		{ "prefix", required_argument, NULL, PREFIX },
+		{ "session", required_argument, NULL, SESSION },
+		{ "agent", required_argument, NULL, AGENT },
+		{ "all", no_argument, NULL, ALL },
+		{ "json", no_argument, NULL, JSON },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	int option;
+
+	while ((option = cli_option(argc, argv, "p:h", options)) != -1) {
+		if (option == 'p')
+			request->policy = optarg;
+		else if (option == PREFIX)
+			request->prefix = optarg;
+		else if (option == SESSION)
+			request->session =
+				request->cw->key_part(request->arena, cw_str_of(optarg)).ptr;
+		else if (option == AGENT)
+			request->agent =
+				request->cw->key_part(request->arena, cw_str_of(optarg)).ptr;
+		else if (option == ALL)
+			request->all = true;
+		else if (option == JSON)
+			request->json = true;
+		else if (option == 'h')
+			request->help = true;
+		else
+			return CLI_BAD_INPUT;
+	}
+	return CLI_OK;
+}
+
+static int read_operands(struct request *request, int count, char **words)
+{
+	static const char *const commands[] = { "show", "reset", NULL };
+	bool selects;
+
+	/* Every key has a slash, so a first word without one is a command. */
+	if (count > 0 && !strchr(words[0], '/')) {
+		request->reset = strcmp(words[0], "reset") == 0;
+		if (!request->reset && strcmp(words[0], "show") != 0)
+			return cli_fail_unknown("command", words[0], commands);
+		count--;
+		words++;
+	}
+	request->keys = words;
+	request->key_count = count;
+	selects = count > 0 || request->agent || request->session ||
+		  (request->prefix && request->prefix[0]);
+	if (request->all && selects)
+		return cli_fail("--all goes with no other selector");
+	if (request->reset && !request->all && !selects)
+		return cli_fail("say what to reset: a KEY, --prefix, --session, --agent or --all");
+	return CLI_OK;
+}
+
+static int serve(struct request *request, int argc, char **argv)
+{
+	const struct cw_value *rows;
+	struct cw_engine *engine;
+	struct cw_error err;
+	int status;
+
+	if (read_options(request, argc, argv) != CLI_OK)
+		return CLI_BAD_INPUT;
+	if (request->help) {
+		fputs(usage, stdout);
+		return CLI_OK;
+	}
+	if (read_operands(request, argc - optind, argv + optind) != CLI_OK)
+		return CLI_BAD_INPUT;
+	engine = cw_engine_open(request->policy, &err);
+	rows = engine ? select_rows(request, engine, &err) : NULL;
+	if (!rows)
+		status = cli_fail("%s", err.message);
+	else
+		status = request->reset ? reset(request, engine, rows) : show(request, rows);
+	cw_engine_close(engine);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	struct request request = { .cw = cw_host_get() };
+	int status;
+
+	request.arena = request.cw->arena_new();
+	if (!request.arena)
+		return cli_fail("out of memory");
+	status = serve(&request, argc, argv);
+	request.cw->arena_free(request.arena);
+	return cli_finish(status);
+}
