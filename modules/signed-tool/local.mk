@@ -14,3 +14,5 @@ modules_signed_tool_signed_tool_la_SOURCES = \
 modules_signed_tool_signed_tool_la_CPPFLAGS = $(AM_CPPFLAGS) $(SODIUM_CFLAGS)
 modules_signed_tool_signed_tool_la_LIBADD = modules/signed-tool/libproof.la
 modules_signed_tool_signed_tool_la_LDFLAGS = $(MODULE_LDFLAGS)
+EXTRA_DIST += modules/signed-tool/scenarios
+dist_man_MANS += modules/signed-tool/callward-signed-tool.7

@@ -45,6 +45,17 @@ static enum cw_fit match_names(const struct cw_host *cw, struct cw_call *call,
 	return program->rule ? CW_FIT_YES : CW_FIT_NO;
 }
 
+bool program_is_systems(struct cw_str path)
+{
+	const char *slash = strrchr(path.ptr, '/');
+
+	for (size_t i = 0; slash && i < sizeof(system_path) / sizeof(*system_path); i++) {
+		if (cw_str_is(cw_str_span(path.ptr, slash - path.ptr), system_path[i]))
+			return true;
+	}
+	return false;
+}
+
 static bool is_program(const char *path)
 {
 	struct stat status;

@@ -15,4 +15,7 @@ enum cw_fit program_find(const struct cw_host *cw, struct cw_call *call,
 			 const struct cw_paths *required, const struct cw_action *action,
 			 struct program *program);
 
+/* Whether it stands directly in a folder of the system's path. */
+bool program_is_systems(struct cw_str path);
+
 #endif

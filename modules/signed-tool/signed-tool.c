@@ -1,4 +1,5 @@
 /* The signed-tool module: a guard that lets only signed programs start, and pins their bytes. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "program.h"
@@ -189,6 +190,47 @@ static bool prove(struct judging *judging, struct cw_str path, const struct cw_v
 	return true;
 }
 
+/* Whether an earlier file's manifest has covered it. */
+static bool is_covered(const struct judging *judging, struct cw_str path)
+{
+	const struct cw_host *cw = judging->cw;
+	struct cw_error ignored;
+
+	if (cw->path_resolve(judging->call, path, &path, &ignored) < 0)
+		return false;
+	for (size_t i = 0; i < cw->value_count(judging->files); i++) {
+		if (cw_str_equal(cw->value_str(cw->value_at(judging->files, i)), path))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * `files` is a `run:` tool's program, then the paths among its words. In [python3, ./tool.py] the
+ * code is the script, and the system's interpreter needs no signature unless it has one.
+ */
+static bool judge_run(struct judging *judging, const struct cw_value *files)
+{
+	const struct cw_host *cw = judging->cw;
+	struct cw_str program = cw->value_str(cw->value_at(files, 0));
+	const char *signature =
+		cw->format(cw->call_arena(judging->call), "%s" SIGNATURE_SUFFIX, program.ptr).ptr;
+
+	if ((!program_is_systems(program) || access(signature, F_OK) == 0) &&
+	    !prove(judging, program, NULL))
+		return false;
+	for (size_t i = 1; i < cw->value_count(files); i++) {
+		struct cw_str path = cw->value_str(cw->value_at(files, i));
+		struct stat status;
+
+		if (stat(path.ptr, &status) == 0 && S_ISDIR(status.st_mode))
+			continue;
+		if (!is_covered(judging, path) && !prove(judging, path, NULL))
+			return false;
+	}
+	return judging->proved_count > 0 || prove(judging, program, NULL);
+}
+
 static bool judge_exec(struct judging *judging, const struct cw_action *action)
 {
 	const struct cw_host *cw = judging->cw;
@@ -266,13 +308,13 @@ static bool judge_actions(struct judging *judging)
 static enum cw_vote signed_tool_vote(const struct cw_host *cw, void *opened, struct cw_call *call,
 				     const struct cw_action *action, struct cw_ballot *ballot)
 {
-	const struct cw_value *run = cw->value_at(cw->value_get(cw->call_listing(call), "run"), 0);
+	const struct cw_value *run_files = cw->value_get(cw->call_listing(call), "files");
 	const struct signed_tool *state = opened;
 	struct judging judging = { .cw = cw, .state = state, .call = call, .ballot = ballot };
 
 	(void)action;
 	judging.files = cw->new_list(cw->call_arena(call));
-	if ((run && !prove(&judging, cw->value_str(run), NULL)) ||
+	if ((run_files && !judge_run(&judging, run_files)) ||
 	    (state->required && !judge_actions(&judging)))
 		return CW_VOTE_DENY;
 	if (judging.unknown && state->unknown != CW_VOTE_ABSTAIN) {
