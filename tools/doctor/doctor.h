@@ -1,0 +1,32 @@
+/* `callward doctor`: finds out what this host can enforce by running calls on it. */
+#ifndef CW_TOOLS_DOCTOR_H
+#define CW_TOOLS_DOCTOR_H
+
+#include "../common/cli.h"
+
+struct doctor {
+	const struct cw_host *cw;
+	struct cw_arena *arena;
+	const char *folder; /* temporary: holds the policy and the workspace */
+};
+
+/* What came of one real run. */
+struct trial {
+	const char *problem; /* NULL if the program ran and did as expected */
+	const struct cw_value *protections;
+};
+
+/* trial.c */
+int trial_set_up(struct doctor *doctor);
+void trial_clear_up(const struct doctor *doctor);
+/* Runs a shell script that must succeed. `paths` and `executor` are YAML for the stack. */
+struct trial trial_run(const struct doctor *doctor, const char *paths, const char *executor,
+		       const char *script);
+
+/* advice.c: how to get a protection on this host. */
+const char *advise_namespaces(const struct doctor *doctor);
+const char *advise_proc(const struct doctor *doctor);
+const char *advise_landlock(const struct doctor *doctor);
+const char *advise_cgroups(const struct doctor *doctor);
+
+#endif
