@@ -398,27 +398,33 @@ static cw_role fallback_role(const struct cw_usage *usage, size_t count)
 	return 0;
 }
 
+/* The roles that the words of an unquoted expansion at `index` could come to have. */
+static cw_role roles_from(const struct cw_usage *usage, size_t index)
+{
+	cw_role roles = 0;
+
+	for (size_t i = index < usage->repeated ? index : usage->repeated; i < usage->operand_count;
+	     i++)
+		roles |= usage->operands[i];
+	return roles & (CW_ROLES_FILE | CW_ROLES_NET | CW_ROLE_EXISTING | CW_ROLE_LOCAL);
+}
+
 static void assign_roles(struct reader *r)
 {
 	struct cw_reading *reading = r->reading;
 	const struct cw_usage *usage = &reading->usage;
 	size_t count = 0, index = 0;
-	cw_role any = 0;
 
-	for (size_t i = 0; i < usage->operand_count; i++)
-		any |= usage->operands[i] &
-		       (CW_ROLES_FILE | CW_ROLES_NET | CW_ROLE_EXISTING | CW_ROLE_LOCAL);
 	for (size_t i = r->first_operand; i < reading->operand_count; i++)
 		count += !reading->operands[i].spilled;
 	for (size_t i = r->first_operand; i < reading->operand_count; i++) {
 		struct cw_operand *operand = &reading->operands[i];
+		cw_role further = operand->word.many ? roles_from(usage, index) : 0;
 
 		operand->role = operand->spilled ? CW_ROLE_TEXT : role_at(usage, index++, count);
 		if (usage->traits & CW_TRAIT_KEYED)
 			assign_by_key(r->usage, operand);
-		/* Its further words take the places of other operands. */
-		if (operand->word.many && index <= usage->operand_count)
-			operand->role |= any;
+		operand->role |= further;
 	}
 	reading->fallback_role = fallback_role(usage, count);
 }
