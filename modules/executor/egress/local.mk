@@ -29,3 +29,8 @@ modules_executor_egress_callward_http_LDADD = $(CURL_LIBS) $(JANSSON_LIBS)
 # It stands beside callward-http, since the sandbox shows both.
 egressdir = $(pkglibexecdir)
 dist_egress_DATA = modules/executor/egress/node-proxy.cjs
+
+unit_tests += tests/unit/test_egress_parsers
+tests_unit_test_egress_parsers_SOURCES = tests/unit/test_egress_parsers.c
+tests_unit_test_egress_parsers_CPPFLAGS = $(CORE_CPPFLAGS)
+tests_unit_test_egress_parsers_LDADD = modules/executor/egress/libegress.la $(CMOCKA_LIBS)
