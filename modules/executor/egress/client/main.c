@@ -22,8 +22,6 @@ static const char usage[] =
 struct parts {
 	char method[METHOD_SIZE];
 	struct curl_slist *headers;
-	bool has_type;
-	char *json_body;
 };
 
 static bool is_token(const char *text)
@@ -76,7 +74,6 @@ static enum status add_header(struct parts *parts, const char *name, const char 
 	/* libcurl works these out. */
 	if (strcasecmp(name, "content-length") == 0 || strcasecmp(name, "connection") == 0)
 		return STATUS_ANSWERED;
-	parts->has_type |= strcasecmp(name, "content-type") == 0;
 	/* To libcurl, "Name:" removes a header and "Name;" sends an empty one. */
 	if (asprintf(&line, "%s%s%s", name, value[0] ? ": " : ";", value) >= 0) {
 		longer = curl_slist_append(parts->headers, line);
@@ -121,22 +118,13 @@ static enum status read_method(const json_t *value, struct parts *parts)
 	return STATUS_ANSWERED;
 }
 
-/* A string is sent as it is, and anything else as JSON. */
-static enum status read_body(const json_t *body, struct parts *parts, struct request *request)
+static enum status read_body(const json_t *body, struct request *request)
 {
-	if (is_missing(body))
-		return STATUS_ANSWERED;
-	if (json_is_string(body)) {
-		request->body_len = json_string_length(body);
-		request->body = request->body_len ? json_string_value(body) : NULL;
-		return STATUS_ANSWERED;
-	}
-	request->body = parts->json_body = json_dumps(body, JSON_ENCODE_ANY | JSON_COMPACT);
-	if (!request->body)
-		return complain(STATUS_FAILED, "out of memory");
-	request->body_len = strlen(request->body);
-	return parts->has_type ? STATUS_ANSWERED
-			       : add_header(parts, "Content-Type", "application/json");
+	if (!is_missing(body) && !json_is_string(body))
+		return complain(STATUS_BAD_REQUEST, "\"body\" must be a string");
+	request->body_len = json_string_length(body);
+	request->body = request->body_len ? json_string_value(body) : NULL;
+	return STATUS_ANSWERED;
 }
 
 static enum status carry_out(const json_t *task, struct parts *parts)
@@ -153,7 +141,7 @@ static enum status carry_out(const json_t *task, struct parts *parts)
 		return complain(STATUS_BAD_REQUEST, "\"url\" must be a string");
 	if ((status = read_method(json_object_get(task, "method"), parts)) ||
 	    (status = read_headers(json_object_get(task, "headers"), parts)) ||
-	    (status = read_body(json_object_get(task, "body"), parts, &request)))
+	    (status = read_body(json_object_get(task, "body"), &request)))
 		return status;
 	request.headers = parts->headers;
 	status = fetch(request);
@@ -181,7 +169,6 @@ int main(int argc, char **argv)
 	status = task ? carry_out(task, &parts)
 		      : complain(STATUS_BAD_REQUEST, "cannot read the request: %s", error.text);
 	curl_slist_free_all(parts.headers);
-	free(parts.json_body);
 	json_decref(task);
 	curl_global_cleanup();
 	return status;

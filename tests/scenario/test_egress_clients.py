@@ -1,0 +1,80 @@
+"""Everyday programs find the proxy by themselves."""
+
+import io
+import json
+import shutil
+import tarfile
+import zipfile
+
+import pytest
+from harness import require
+from web import make_authority, network_policy, script, serving, violations
+
+pytestmark = pytest.mark.plain_only
+
+
+def publish_repository(scene, folder, _):
+    done = scene.host("sh", "-ec", f"""git init -q {folder}/source; cd {folder}/source
+        git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m served
+        git clone -q --bare . ../widget.git; git -C ../widget.git update-server-info""")
+    assert done.returncode == 0, done.stderr
+
+
+def publish_wheel(_, folder, __):
+    (folder / "widget").mkdir()
+    with zipfile.ZipFile(folder / "widget/widget-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("widget.py", "served")
+        wheel.writestr("widget-1.dist-info/METADATA",
+                       "Metadata-Version: 2.1\nName: widget\nVersion: 1\n")
+        wheel.writestr("widget-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("widget-1.dist-info/RECORD", "")
+
+
+def publish_package(_, folder, base):
+    manifest = {"name": "widget", "version": "1.0.0", "description": "served"}
+    with tarfile.open(folder / "widget.tgz", "w:gz") as archive:
+        member = tarfile.TarInfo("package/package.json")
+        member.size = len(json.dumps(manifest))
+        archive.addfile(member, io.BytesIO(json.dumps(manifest).encode()))
+    (folder / "widget").write_text(json.dumps({
+        "name": "widget", "dist-tags": {"latest": "1.0.0"},
+        "versions": {"1.0.0": {**manifest, "dist": {"tarball": f"{base}/files/widget.tgz"}}}}))
+
+
+CLIENTS = {
+    "curl": (None, "curl -fsS $1/"),
+    "wget": (None, "wget -qO- --ca-certificate=ca.pem $1/"),
+    "python3": (None, "python3 -c 'import sys, urllib.request as u; "
+                      "print(u.urlopen(sys.argv[1]).read())' $1/"),
+    "node": (None, "node -e 'fetch(process.argv[1], {method: \"POST\", body: \"a\"})"
+                   ".then(r => r.text()).then(console.log)' $1/"),
+    "git": (publish_repository, "git clone -q $1/files/widget.git got && git -C got log"),
+    "pip": (publish_wheel, "/usr/bin/python3 -m pip -q --disable-pip-version-check install "
+                           "--retries 0 --no-cache-dir -i $1/files -t got widget && "
+                           "cat got/widget.py"),
+    "npm": (publish_package, "npm install --registry $1/files --prefix got --cache got/cache "
+                             "--no-audit --no-update-notifier --fetch-retries 0 widget >&2 && "
+                             "cat got/node_modules/widget/package.json"),
+}
+
+
+@pytest.mark.parametrize("scheme, host", [("http", "127.0.0.1"), ("https", "a.test")])
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_client_reaches_the_allowed_server_and_no_other(scene, client, scheme, host):
+    require(shutil.which(client, path=scene.env["PATH"]), client)
+    publish, command = CLIENTS[client]
+    context = make_authority(scene.workspace) if scheme == "https" else None
+    with serving(scene.outside, context) as allowed, serving(scene.outside, context) as other:
+        base = f"{scheme}://{host}:{allowed.port}"
+        if publish:
+            (scene.outside / "files").mkdir()
+            publish(scene, scene.outside / "files", base)
+        network_policy(scene, allow=[base], limits={"memory": "1GiB", "open_files": 256})
+        result = script(scene, f"""
+            [ -e ca.pem ] && export SSL_CERT_FILE=$PWD/ca.pem CURL_CA_BUNDLE=$PWD/ca.pem \\
+                GIT_SSL_CAINFO=$PWD/ca.pem PIP_CERT=$PWD/ca.pem NODE_EXTRA_CA_CERTS=$PWD/ca.pem
+            get() {{ rm -rf got; {command}; }}
+            get {base}; echo; echo ====; get {scheme}://{host}:{other.port}""")
+    first, second = result["stdout"].split("====")
+    assert "served" in first and "served" not in second, result
+    assert other.seen == [] and violations(result), result

@@ -1,0 +1,142 @@
+"""Loopback servers for the tests of the egress proxy, and a local certificate authority."""
+
+import functools
+import http.server
+import json
+import socket
+import ssl
+import subprocess
+import threading
+from contextlib import contextmanager
+from urllib.parse import unquote, urlsplit
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    """Answers "served METHOD PATH BODY", but for the paths that `answer` gives a meaning."""
+
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+    def read_body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while size := int(self.rfile.readline().split(b";")[0], 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return body
+
+    def reply(self, body, status=200, **headers):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def answer(self):
+        body = self.read_body()
+        self.server.seen.append((self.command, self.path, self.headers))
+        url = urlsplit(self.path)
+        verb, _, rest = url.path[1:].partition("/")
+        if verb == "files":
+            (self.do_file_head if self.command == "HEAD" else self.do_file)()
+        elif verb == "redirect":
+            self.reply(b"moved", int(rest), Location=unquote(url.query) or self.path)
+        elif verb == "status":
+            self.reply(b"as asked", int(rest))
+        elif verb == "bytes":
+            self.reply(b"x" * int(rest))
+        elif verb == "echo":
+            self.reply(body)
+        elif verb == "raw":
+            self.wfile.write(unquote(url.query).encode())
+            self.close_connection = True
+        elif verb == "upgrade":
+            self.wfile.write(b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\n\r\n")
+            self.wfile.write(self.rfile.readline().upper())
+        elif verb == "stall":
+            self.server.closing.wait(60)
+        else:
+            self.reply(f"served {self.command} {self.path} ".encode() + body)
+
+    def do_CONNECT(self):
+        """As a company's proxy, whose every tunnel leads back to this server."""
+        self.server.seen.append((self.command, self.path, self.headers))
+        self.send_response(407 if self.path.startswith("locked.") else 200)
+        self.end_headers()
+
+    do_file = http.server.SimpleHTTPRequestHandler.do_GET
+    do_file_head = http.server.SimpleHTTPRequestHandler.do_HEAD
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer
+
+
+class Server(http.server.ThreadingHTTPServer):
+    request_queue_size = socket.SOMAXCONN
+
+    def __init__(self, folder, context):
+        super().__init__(("127.0.0.1", 0), functools.partial(Handler, directory=folder))
+        self.port = self.server_address[1]
+        self.seen = []
+        self.closing = threading.Event()
+        if context:
+            self.socket = context.wrap_socket(self.socket, server_side=True,
+                                              do_handshake_on_connect=False)
+
+    def server_bind(self):
+        """Without the look-up of its own name that the base class makes."""
+        self.socket.bind(self.server_address)
+        self.server_address = self.socket.getsockname()
+
+    def handle_error(self, *_):
+        """Tests cut connections on purpose."""
+
+    def requests(self):
+        return [f"{method} {path}" for method, path, _ in self.seen]
+
+
+@contextmanager
+def serving(folder, context=None):
+    with Server(folder, context) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.closing.set()
+            server.shutdown()
+
+
+def make_authority(folder):
+    """Writes ca.pem, and returns a server's context for a.test, b.test and 127.0.0.1."""
+    make = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+            "-nodes", "-days", "2"]
+    for more in (["-subj", "/CN=Test authority", "-keyout", "ca.key", "-out", "ca.pem"],
+                 ["-subj", "/CN=a.test", "-keyout", "server.key", "-out", "server.pem",
+                  "-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE",
+                  "-addext", "subjectAltName=DNS:a.test,DNS:b.test,IP:127.0.0.1"]):
+        subprocess.run(make + more, cwd=folder, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "server.pem", folder / "server.key")
+    return context
+
+
+def network_policy(scene, *entries, pins=("a.test", "b.test", "c.test"), limits=None, **rules):
+    """Any command, the workspace, these host rules, and the pins, which all lead to loopback."""
+    scene.policy("stack: " + json.dumps([
+        {"module": "command", "with": {"allow": ["*"], "opaque": "allow"}},
+        {"module": "filesystem", "with": {"write": ["."], "unknown": "allow"}},
+        {"module": "network", "with": {"hosts": dict.fromkeys(pins, "127.0.0.1"), **rules}},
+        {"module": "resource", "with": {"cpu": "60s", "wall": "90s", **(limits or {})}},
+        *entries]))
+
+
+def script(scene, text):
+    """Runs shell code from a file, so that only the proxy sees where it connects."""
+    scene.write("script.sh", text)
+    return scene.result(["sh", "script.sh"])
+
+
+def violations(result):
+    return [violation["code"] for violation in result["violations"]]
