@@ -8,3 +8,11 @@ modules_store_lmdb_store_lmdb_la_CPPFLAGS = $(AM_CPPFLAGS) $(LMDB_CFLAGS)
 modules_store_lmdb_store_lmdb_la_LDFLAGS = $(MODULE_LDFLAGS)
 modules_store_lmdb_store_lmdb_la_LIBADD = $(LMDB_LIBS)
 dist_man_MANS += modules/store-lmdb/callward-store-lmdb.7
+
+# tests/scenario/test_stores.py runs these.
+STORE_RIG = tests/unit/store_rig.c tests/unit/store_rig.h
+test_helpers += tests/unit/store-contract tests/unit/store-local
+tests_unit_store_contract_SOURCES = tests/unit/store_contract.c $(STORE_RIG)
+tests_unit_store_contract_LDADD = core/libcallward.la $(CMOCKA_LIBS)
+tests_unit_store_local_SOURCES = tests/unit/store_local.c $(STORE_RIG)
+tests_unit_store_local_LDADD = core/libcallward.la $(CMOCKA_LIBS)

@@ -52,6 +52,12 @@ static void pool_return(struct server *server, struct wire *wire)
 	pthread_mutex_unlock(&server->mutex);
 }
 
+/* Whether the last command failed with an error of the server's that starts so. */
+static bool answered(const struct wire *wire, const char *start)
+{
+	return wire->refused && cw_str_starts(cw_str_of(wire->fault), start);
+}
+
 /* The file is read for each connection, so that a new password needs no reload. */
 static int read_password(struct wire *wire, const char *path, struct cw_str *password)
 {
@@ -74,7 +80,7 @@ static int log_in(struct wire *wire, const struct address *address)
 	words[count - 1] = password;
 	if (password.len == 0 || wire_ask(wire, words, count))
 		return 0;
-	if (!wire->refused || strstr(wire->fault, "max number of clients"))
+	if (!wire->refused || answered(wire, "ERR max number of clients"))
 		return -1;
 	/* The server's own words can quote the password. */
 	return wire_fail(wire, "it did not accept the user and password");
@@ -95,7 +101,7 @@ static int refuse_eviction(struct wire *wire)
 	const char *info = wire->cw->value_str(reply).ptr;
 
 	if (!reply)
-		return wire->refused && !strstr(wire->fault, "max number of clients") ? 0 : -1;
+		return answered(wire, "NOPERM") || answered(wire, "ERR unknown command") ? 0 : -1;
 	if (!strstr(info, "\nmaxmemory_policy:") || strstr(info, "\nmaxmemory:0\r") ||
 	    strstr(info, "\nmaxmemory_policy:noeviction\r"))
 		return 0;
@@ -114,18 +120,14 @@ static int dial(struct wire *wire, const struct address *address)
 
 static const char *explain(const struct wire *wire)
 {
-	struct cw_str fault = cw_str_of(wire->fault);
-
-	if (!wire->refused)
-		return fault.ptr;
-	if (cw_str_starts(fault, "CALLWARD "))
-		return fault.ptr + strlen("CALLWARD ");
-	if (strstr(fault.ptr, "OOM command not allowed"))
+	if (answered(wire, "CALLWARD "))
+		return wire->fault + strlen("CALLWARD ");
+	if (answered(wire, "NOAUTH"))
+		return "it wants a password; give the store a `password_file`";
+	if (wire->refused && strstr(wire->fault, "OOM command not allowed"))
 		return "it is full; raise its maxmemory, or forget keys with `callward state "
 		       "reset`";
-	if (cw_str_starts(fault, "NOAUTH"))
-		return "it wants a password; give the store a `password_file`";
-	return fault.ptr;
+	return wire->fault;
 }
 
 const struct cw_value *server_ask(const struct cw_host *cw, struct server *server,
@@ -140,17 +142,20 @@ const struct cw_value *server_ask(const struct cw_host *cw, struct server *serve
 		reply = wire_ask(&wire, words, count);
 	if (wire.unsent && dial(&wire, &server->address) == 0)
 		reply = wire_ask(&wire, words, count);
-	if (!reply && script && wire.refused && cw_str_starts(cw_str_of(wire.fault), "NOSCRIPT")) {
+	if (!reply && script && answered(&wire, "NOSCRIPT")) {
 		words[0] = cw_str_of("EVAL");
 		words[1] = cw_str_of(script);
 		reply = wire_ask(&wire, words, count);
 	}
-	/* A connection that failed is dropped: its answer may yet come, or its server be demoted.
-	 */
-	if (reply)
+	if (reply) {
 		pool_return(server, &wire);
-	else
+	} else {
+		/* The others lead to the same server, which may be gone or demoted. */
+		pthread_mutex_lock(&server->mutex);
+		server_hang_up(server);
+		pthread_mutex_unlock(&server->mutex);
 		server_fail(cw, server, explain(&wire), err);
+	}
 	wire_close(&wire);
 	return reply;
 }
