@@ -164,7 +164,8 @@ static int map_words(struct cw_mapping *m)
 	for (size_t i = 0; i < reading->effect_count; i++) {
 		const struct cw_effect *effect = &reading->effects[i];
 
-		if (effect->role & CW_ROLE_OPAQUE)
+		/* A project's own ./script or ./batch is not the system's. */
+		if ((effect->role & CW_ROLE_OPAQUE) && m->system)
 			cw_action_add_opaque(m->call,
 					     "%.*s runs commands that the call does not show",
 					     (int)m->name.len, m->name.ptr);

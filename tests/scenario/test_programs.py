@@ -136,6 +136,8 @@ INNER = {
     "bash -rcfile date -ic id": "opaque, id",
     "bash -O dotglob -c date": "opaque, date",
     "bash -o keyword -c date": "opaque, date",
+    "parallel date": "opaque",
+    "./script": "",
     "sudo -u x rm a": "rm a, delete a",
     "bash -euo pipefail -c 'cat a' x": "cat a, read a",
     "bash -oc pipefail date": "date",
