@@ -58,6 +58,16 @@ static int map_word(struct cw_mapping *m, const struct cw_usage *usage, struct c
 	return cw_map_file(m, role & CW_ROLE_BASED ? m->base : m->cwd, word, role);
 }
 
+static int change_folder(struct cw_mapping *m, struct cw_word word, cw_role role)
+{
+	struct cw_str *folder = role & CW_ROLE_FOLDER ? &m->cwd : &m->base;
+
+	if (cw_map_file(m, *folder, word, role) < 0 || cw_map_folder(m, word, folder) < 0)
+		return -1;
+	m->base = *folder;
+	return 0;
+}
+
 /* Takes in the options that bear on other words, wherever those stand. */
 static int read_surroundings(struct cw_mapping *m)
 {
@@ -79,12 +89,7 @@ static int read_surroundings(struct cw_mapping *m)
 			m->port = value;
 		if (role & CW_ROLE_PLACEHOLDER)
 			m->placeholder = value;
-		if (role & CW_ROLE_FOLDER) {
-			if (cw_map_folder(m, value, &m->cwd) < 0)
-				return -1;
-			m->base = m->cwd;
-		}
-		if ((role & CW_ROLE_BASE) && cw_map_folder(m, value, &m->base) < 0)
+		if ((role & (CW_ROLE_FOLDER | CW_ROLE_BASE)) && change_folder(m, value, role) < 0)
 			return -1;
 	}
 	return 0;
@@ -96,6 +101,8 @@ static int map_option(struct cw_mapping *m, const struct cw_given_option *option
 
 	if (role & CW_ROLE_OPAQUE)
 		add_steering(m, "option", option->name);
+	if (role & (CW_ROLE_FOLDER | CW_ROLE_BASE))
+		return 0;
 	if ((role & (CW_ROLE_COMMAND | CW_ROLE_LINE)) && option->value_count > 0)
 		return cw_map_inner(m, option->values[0], option->from, option->to, role);
 	for (size_t i = 0; i < option->value_count && option->known; i++)

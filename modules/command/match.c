@@ -7,7 +7,9 @@
 #include <ctype.h>
 
 /* Doubtful operands multiply the readings. Beyond this many steps, a rule may fit. */
-#define STEPS_MAX 10000000
+#define STEPS_MAX 2000000
+/* Trying another reading costs about as much as looking at this many options. */
+#define STEPS_TO_SKIP 10
 
 static const char *const system_folders[] = {
 	"/usr/local/sbin/", "/usr/local/bin/", "/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/", NULL,
@@ -246,7 +248,8 @@ static bool may_skip(struct search *s, const struct cw_value *operand, enum cw_f
 		     const struct cw_value *beneath)
 {
 	*fit = least(*fit, CW_FIT_MAYBE);
-	if (has(s, operand, "loose") || ++s->steps > STEPS_MAX)
+	s->steps += STEPS_TO_SKIP;
+	if (has(s, operand, "loose") || s->steps > STEPS_MAX)
 		found(s, *fit, beneath);
 	return worth(s, *fit) && s->cw->value_get(operand, "after");
 }
