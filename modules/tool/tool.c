@@ -12,6 +12,7 @@ struct list {
 	struct rule *rules;
 	size_t count;
 	struct names names;
+	bool permits;
 };
 
 struct tool {
@@ -55,6 +56,7 @@ static int compile_list(const struct cw_host *cw, struct cw_arena *arena, struct
 	if (!list->rules || names_init(cw, arena, &list->names, count) < 0)
 		return cw->fail(err, NULL, "out of memory");
 	list->count = count;
+	list->permits = permits;
 	/* Backwards, so that of two rules that fit, the reason names the first. */
 	while (count-- > 0) {
 		struct rule *rule = &list->rules[count];
@@ -130,7 +132,8 @@ static struct finding find(const struct cw_host *cw, const struct list *list, st
 			if (fit < found.fit)
 				found = (struct finding){ fit, rule, condition };
 		}
-		if (!best.rule || found.fit > best.fit)
+		/* To an allow list, a rule that might fit is no nearer than one that does not. */
+		if (!best.rule || found.fit > (list->permits ? CW_FIT_MAYBE : best.fit))
 			best = found;
 	}
 	matcher_release(&matcher);
