@@ -1,3 +1,3 @@
 """Gives every test folder the fixtures and the scenario files' collector in tests/support."""
 
-pytest_plugins = ["fixtures", "scenario_files"]
+pytest_plugins = ["scenes", "scenario_files"]

@@ -4,8 +4,8 @@ import json
 
 import pytest
 import yaml
-from fixtures import open_folder
 from harness import BUILD, Scene, codes
+from scenes import open_folder
 
 
 def pytest_collect_file(file_path, parent):
