@@ -17,8 +17,8 @@
 #define MANIFEST_HEADER "# callward-manifest 1\n"
 #define MANIFEST_FOLDER "# folder "
 
-/* Each is pinned with a descriptor of its own. */
-#define MANIFEST_FILES_MAX 512
+/* Each is pinned with a descriptor of its own, and the executor takes 200 for a call. */
+#define MANIFEST_FILES_MAX 192
 
 struct proof {
 	const struct cw_host *cw;

@@ -11,7 +11,15 @@ int audit_verify(struct evidence *evidence, int argc, char **argv);
 
 int audit_help(void);
 
-/* Takes the one operand that may follow the options; NULL if there is none. */
-int audit_log_operand(int argc, char **argv, const char **path);
+#define AUDIT_LETTERS "p:h"
+#define AUDIT_OPTIONS                                                                              \
+	{ "policy", required_argument, NULL, 'p' },                                                \
+	{                                                                                          \
+		"help", no_argument, NULL, 'h'                                                     \
+	}
+
+/* The log: the operand that follows the options or, with none, the log of `policy`. */
+int audit_find_log(struct cw_arena *arena, int argc, char **argv, const char *policy,
+		   const char **path);
 
 #endif

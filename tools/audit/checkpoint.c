@@ -45,18 +45,21 @@ int audit_checkpoint(struct evidence *evidence, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "secret-key", required_argument, NULL, 's' },
-		{ "help", no_argument, NULL, 'h' },
+		AUDIT_OPTIONS,
 		{ 0 },
 	};
-	const char *path, *key_path = NULL;
+	const char *path, *key_path = NULL, *policy = NULL;
 	int option, status;
 
-	while ((option = cli_option(argc, argv, "s:h", options)) != -1) {
-		if (option != 's')
+	while ((option = cli_option(argc, argv, "s:" AUDIT_LETTERS, options)) != -1) {
+		if (option == 's')
+			key_path = optarg;
+		else if (option == 'p')
+			policy = optarg;
+		else
 			return option == 'h' ? audit_help() : CLI_BAD_INPUT;
-		key_path = optarg;
 	}
-	if (audit_log_operand(argc, argv, &path) != CLI_OK)
+	if (audit_find_log(evidence->arena, argc, argv, policy, &path) != CLI_OK)
 		return CLI_BAD_INPUT;
 	status = evidence_read_log(evidence, path, NULL, NULL);
 	if (status == CLI_NO)

@@ -21,6 +21,9 @@ struct log_line {
  */
 struct log_reader *log_open(const char *path, bool follow, struct cw_error *err);
 
+/* The log in the state folder; NULL on failure. */
+const char *log_default_path(struct cw_arena *arena, struct cw_error *err);
+
 /* Shows progress under this label while reading, if standard error is a terminal. */
 void log_show_progress(struct log_reader *reader, const char *label);
 

@@ -1,4 +1,6 @@
 /* callward audit: verifies, shows, exports and sums up the log. */
+#include <stdlib.h>
+
 #include "../sign/verb.h"
 #include "audit.h"
 
@@ -8,8 +10,8 @@ static const char help[] =
 	"       callward audit show [FILTER]... [--json] [--follow] [LOG]\n"
 	"       callward audit report [-k KEY]... [-c FILE]... [--partial] [-o FILE] [LOG]\n"
 	"\n"
-	"LOG is audit.jsonl in the state folder by default, and - is standard input.\n"
-	"Its rotated files, in LOG.d, are read first.\n"
+	"LOG is a file, whose rotated files in LOG.d are read first, or - for standard input.\n"
+	"Without it, the log is that of the policy in force, or of -p POLICY.\n"
 	"\n"
 	"verify checks the chain, and names the first bad record.\n"
 	"  -k, --key KEY           demand checkpoints signed by this public key (a file or text)\n"
@@ -44,13 +46,47 @@ int audit_help(void)
 	return CLI_OK;
 }
 
-int audit_log_operand(int argc, char **argv, const char **path)
+static const char *first_log(struct cw_arena *arena, const struct cw_value *stack,
+			     struct cw_error *err)
 {
-	*path = optind < argc ? argv[optind] : NULL;
-	if (argc - optind > 1)
-		return cli_fail("audit %s takes one log, and reads its rotated files by itself",
-				argv[0]);
-	return CLI_OK;
+	const struct cw_host *cw = cw_host_get();
+
+	for (size_t i = 0; i < cw->value_count(stack); i++) {
+		const struct cw_value *entry = cw->value_at(stack, i);
+		struct cw_str path = log_text(entry, "with.path");
+
+		if (cw_str_is(log_text(entry, "module"), "audit"))
+			return path.len > 0 ? path.ptr : log_default_path(arena, err);
+	}
+	cw->fail(err, NULL, "the policy has no audit entry");
+	return NULL;
+}
+
+int audit_find_log(struct cw_arena *arena, int argc, char **argv, const char *policy,
+		   const char **path)
+{
+	const struct cw_host *cw = cw_host_get();
+	const struct cw_value *described = NULL;
+	struct cw_engine *engine;
+	struct cw_error err;
+	char *text;
+
+	if (argc - optind + (policy != NULL) > 1)
+		return cli_fail(
+			"audit %s takes one log or one policy, and reads rotated files by itself",
+			argv[0]);
+	*path = argv[optind];
+	if (*path)
+		return CLI_OK;
+	engine = cw_engine_open(policy, &err);
+	text = engine ? cw_engine_describe(engine, &err) : NULL;
+	if (text)
+		described = cw->json_read(arena, cw_str_of(text), &err);
+	if (described)
+		*path = first_log(arena, cw->value_get(described, "stack"), &err);
+	free(text);
+	cw_engine_close(engine);
+	return *path ? CLI_OK : cli_fail("%s; name the log's file instead", err.message);
 }
 
 static int dispatch(struct cw_arena *arena, int argc, char **argv)

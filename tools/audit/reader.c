@@ -97,16 +97,15 @@ static int find_files(struct log_reader *reader, struct cw_error *err)
 	return list_rotated(reader, err);
 }
 
-static int choose_path(struct log_reader *reader, const char *path, struct cw_error *err)
+const char *log_default_path(struct cw_arena *arena, struct cw_error *err)
 {
-	char *folder = path ? NULL : cw_folder_path(CW_FOLDER_STATE, err);
+	char *folder = cw_folder_path(CW_FOLDER_STATE, err);
+	const char *path = NULL;
 
-	if (!path && !folder)
-		return -1;
-	reader->path = path ? reader->cw->copy(reader->arena, cw_str_of(path)).ptr
-			    : reader->cw->format(reader->arena, "%s/" LOG_DEFAULT_NAME, folder).ptr;
+	if (folder)
+		path = cw_host_get()->format(arena, "%s/" LOG_DEFAULT_NAME, folder).ptr;
 	free(folder);
-	return 0;
+	return path;
 }
 
 struct log_reader *log_open(const char *path, bool follow, struct cw_error *err)
@@ -123,7 +122,8 @@ struct log_reader *log_open(const char *path, bool follow, struct cw_error *err)
 	*reader = (struct log_reader){
 		.cw = cw, .arena = arena, .follow = follow, .live_fd = -1, .fd = -1
 	};
-	if (choose_path(reader, path, err) < 0 || find_files(reader, err) < 0) {
+	reader->path = path ? cw->copy(arena, cw_str_of(path)).ptr : log_default_path(arena, err);
+	if (!reader->path || find_files(reader, err) < 0) {
 		log_close(reader);
 		return NULL;
 	}

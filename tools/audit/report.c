@@ -18,8 +18,8 @@ static int write_page(const struct evidence *evidence, const struct summary *sum
 	char *text = NULL;
 	size_t len = 0;
 	FILE *page = open_memstream(&text, &len);
-	int rc = page ? page_write(page, evidence->arena, summary, log ? log : LOG_DEFAULT_NAME,
-				   &evidence->chain, evidence->signed_up_to)
+	int rc = page ? page_write(page, evidence->arena, summary, log, &evidence->chain,
+				   evidence->signed_up_to)
 		      : -1;
 
 	if ((page && fclose(page) != 0) || rc < 0)
@@ -54,21 +54,24 @@ int audit_report(struct evidence *evidence, int argc, char **argv)
 	static const struct option options[] = {
 		EVIDENCE_OPTIONS,
 		{ "output", required_argument, NULL, 'o' },
-		{ "help", no_argument, NULL, 'h' },
+		AUDIT_OPTIONS,
 		{ 0 },
 	};
-	const char *log, *output = NULL;
+	const char *log, *output = NULL, *policy = NULL;
 	int option;
 
-	while ((option = cli_option(argc, argv, EVIDENCE_LETTERS "o:h", options)) != -1) {
+	while ((option = cli_option(argc, argv, EVIDENCE_LETTERS "o:" AUDIT_LETTERS, options)) !=
+	       -1) {
 		if (option == 'h')
 			return audit_help();
-		if (option == 'o')
+		if (option == 'p')
+			policy = optarg;
+		else if (option == 'o')
 			output = optarg;
 		else if (evidence_option(evidence, option) != CLI_OK)
 			return CLI_BAD_INPUT;
 	}
-	if (audit_log_operand(argc, argv, &log) != CLI_OK)
+	if (audit_find_log(evidence->arena, argc, argv, policy, &log) != CLI_OK)
 		return CLI_BAD_INPUT;
 	return report(evidence, log, output);
 }

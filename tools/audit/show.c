@@ -19,7 +19,7 @@ static const struct option options[] = {
 	{ "until", required_argument, NULL, 'U' },
 	{ "json", no_argument, NULL, 'J' },
 	{ "follow", no_argument, NULL, 'f' },
-	{ "help", no_argument, NULL, 'h' },
+	AUDIT_OPTIONS,
 	{ 0 },
 };
 
@@ -191,16 +191,18 @@ int audit_show(struct evidence *evidence, int argc, char **argv)
 	struct log_reader *reader;
 	struct log_line line;
 	struct cw_error err;
-	const char *path;
+	const char *path, *policy = NULL;
 	int option, rc;
 
-	while ((option = cli_option(argc, argv, "fh", options)) != -1) {
+	while ((option = cli_option(argc, argv, "f" AUDIT_LETTERS, options)) != -1) {
 		if (option == 'h')
 			return audit_help();
-		if (take_option(evidence->arena, &show, option) != CLI_OK)
+		if (option == 'p')
+			policy = optarg;
+		else if (take_option(evidence->arena, &show, option) != CLI_OK)
 			return CLI_BAD_INPUT;
 	}
-	if (audit_log_operand(argc, argv, &path) != CLI_OK)
+	if (audit_find_log(evidence->arena, argc, argv, policy, &path) != CLI_OK)
 		return CLI_BAD_INPUT;
 	show.chain->is_partial = true;
 	reader = log_open(path, show.follow, &err);

@@ -69,22 +69,24 @@ int audit_verify(struct evidence *evidence, int argc, char **argv)
 	static const struct option options[] = {
 		EVIDENCE_OPTIONS,
 		{ "json", no_argument, NULL, 'J' },
-		{ "help", no_argument, NULL, 'h' },
+		AUDIT_OPTIONS,
 		{ 0 },
 	};
 	void (*print)(const struct evidence *) = print_text;
-	const char *path;
+	const char *path, *policy = NULL;
 	int option, status;
 
-	while ((option = cli_option(argc, argv, EVIDENCE_LETTERS "h", options)) != -1) {
+	while ((option = cli_option(argc, argv, EVIDENCE_LETTERS AUDIT_LETTERS, options)) != -1) {
 		if (option == 'h')
 			return audit_help();
-		if (option == 'J')
+		if (option == 'p')
+			policy = optarg;
+		else if (option == 'J')
 			print = print_json;
 		else if (evidence_option(evidence, option) != CLI_OK)
 			return CLI_BAD_INPUT;
 	}
-	if (audit_log_operand(argc, argv, &path) != CLI_OK)
+	if (audit_find_log(evidence->arena, argc, argv, policy, &path) != CLI_OK)
 		return CLI_BAD_INPUT;
 	status = evidence_read_log(evidence, path, NULL, NULL);
 	if (status != CLI_BAD_INPUT)
