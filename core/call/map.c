@@ -64,10 +64,8 @@ static const struct cw_value *follow(struct cw_arena *arena, const struct cw_val
 const struct cw_value *cw_argument_value(const struct cw_call *call,
 					 const struct cw_argument *argument)
 {
-	const struct cw_value *value = cw_value_get(call->args, argument->name.ptr);
+	const struct cw_value *value = follow(call->arena, call->args, argument->name);
 
-	if (!value)
-		value = follow(call->arena, call->args, argument->name);
 	return cw_value_type(value) == CW_TYPE_NULL ? argument->fallback : value;
 }
 
