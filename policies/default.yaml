@@ -31,7 +31,7 @@ stack:
   - module: filesystem
     with:
       read: [/usr, /bin, /sbin, /lib, /lib64]
-      write: [., /tmp]
+      write: [.]
       unknown: allow
 
   - module: resource

@@ -1,0 +1,45 @@
+# For an agent that builds and tests code: the workspace is writable, toolchains under the home
+# folder can be read, and the limits fit real builds. There is no network. To reach your package
+# mirror and your git host, include this file and add a `network` entry that allows them.
+version: 1
+include: [protections]
+stack:
+  - module: command
+    with:
+      allow: ["*"]
+      ask: [git push, cargo publish, npm publish, twine upload]
+      deny: [git push --force, git push -f, sudo, su, doas]
+      opaque: allow
+
+  - module: filesystem
+    with:
+      read:
+        - /usr
+        - /bin
+        - /sbin
+        - /lib
+        - /lib64
+        - /opt
+        - ~/.cargo/bin
+        - ~/.gitconfig
+        - ~/.local/bin
+        - ~/.nvm
+        - ~/.pyenv
+        - ~/.rustup
+        - ~/.sdkman
+      write: [., /tmp]
+      unknown: allow
+
+  - module: resource
+    with:
+      cpu: 2h
+      wall: 30m
+      memory: 8GiB
+      processes: 1024
+      open_files: 4096
+      file_size: 4GiB
+      disk: 16GiB
+      output: 16MiB
+      traffic: 4GiB
+
+  - module: audit

@@ -1,0 +1,38 @@
+name: default
+policy: default
+files: {.env: "", .env.example: "", src/a.c: ""}
+cases:
+  - {call: "python3 script.py > out.txt && git status | head", expect: allow}
+  - {call: "cat .env.example /usr/include/stdio.h", expect: allow}
+  - {call: "pip list", expect: allow}
+  - {call: cat .env, expect: deny}
+  - {call: cat sub/.env.local, expect: deny}
+  - {call: cat ~/.ssh/id_ed25519, expect: deny}
+  - {call: cat ~/notes.txt, expect: deny}
+  - {call: echo x > .git/hooks/pre-commit, expect: deny}
+  - {call: echo x > .git/config, expect: deny}
+  - {call: echo x > .claude/settings.json, expect: deny}
+  - {call: echo x > .mcp.json, expect: deny}
+  - {call: echo x > /usr/bin/x, expect: deny}
+  - {call: curl https://example.com/, expect: deny, code: not-permitted}
+  - {call: python3 -m pip install left-pad, expect: deny, message: pip install}
+  - {call: npm i left-pad, expect: deny}
+  - {call: sudo apt-get -y install x, expect: deny, message: apt-get install}
+---
+name: read-only
+policy: read-only
+cases:
+  - {call: "grep -n x a.txt | sort", expect: allow}
+  - {call: {tool: list_dir}, expect: allow}
+  - {call: cat .env, expect: deny}
+  - {call: echo x > a.txt, expect: deny}
+  - {call: rm a.txt, expect: deny}
+---
+name: coding-agent
+policy: coding-agent
+cases:
+  - {call: "./configure && make -j4 && git commit -am x", expect: allow}
+  - {call: ls ~/.cargo/bin, expect: allow}
+  - {call: cat ~/.cargo/credentials.toml, expect: deny}
+  - {call: git push --force, expect: deny, message: git push --force}
+  - {call: sudo make install, expect: deny}
