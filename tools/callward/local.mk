@@ -4,3 +4,4 @@ tools_callward_callward_SOURCES = tools/callward/main.c tools/callward/verbs.h \
 	tools/callward/prompt.c tools/callward/prompt.h tools/callward/run.c tools/callward/run.h
 tools_callward_callward_LDADD = tools/common/libcli.la core/libcallward.la
 tools_callward_callward_LDFLAGS = $(BIN_LDFLAGS)
+dist_man_MANS += tools/callward/callward.1
