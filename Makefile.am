@@ -85,3 +85,12 @@ include tools/audit/local.mk
 include tools/doctor/local.mk
 include tools/sign/local.mk
 include tools/state/local.mk
+include tools/serve/local.mk
+include tools/mcp/local.mk
+include tools/hook/local.mk
+include tools/workbench/local.mk
+include tools/history/local.mk
+include tools/scaffold/local.mk
+include examples/local.mk
+include packaging/local.mk
+include tests/local.mk

@@ -594,7 +594,7 @@ struct cw_host {
 	 */
 	void (*ballot_charge)(struct cw_ballot *ballot, const struct cw_op *op, const char *code,
 			      const struct cw_value *rule, struct cw_str message);
-	/* Stages a label on the call's session, which keeps its labels for 30 idle days. */
+	/* Stages a label on the call's session, whose labels then last for 30 days. */
 	void (*ballot_label)(struct cw_ballot *ballot, struct cw_str label);
 
 	/* State, as it stands before the call. Should the labels change meanwhile, voting repeats.

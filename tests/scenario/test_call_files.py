@@ -1,0 +1,147 @@
+"""Calls as they come, and the command line around them."""
+
+import json
+
+import pytest
+
+POLICY = """
+    tools: {ping: {}, maybe: {}}
+    stack:
+      - {module: tool, with: {ask: [maybe]}}
+      - {module: command, with: {allow: [echo, sh], opaque: allow}}
+"""
+PING, OTHER, MAYBE = ({"tool": name, "args": {"who": "Zoë"}} for name in ("ping", "other", "maybe"))
+LINES = "".join(json.dumps(call, ensure_ascii=False) + "\n" for call in (PING, OTHER, MAYBE))
+
+
+def check_file(scene, saved):
+    scene.policy(POLICY)
+    (scene.outside / "calls").write_bytes(saved.encode() if isinstance(saved, str) else saved)
+    done = scene.callward("check", "-p", scene.policy_file, "@OUT@/calls", "--json")
+    return [json.loads(line)["decision"] for line in done.stdout.splitlines()], done
+
+
+def openai(call):
+    return {"id": "c1", "type": "function",
+            "function": {"name": call["tool"], "arguments": json.dumps(call["args"])}}
+
+
+def anthropic(call):
+    return {"type": "tool_use", "id": "t1", "name": call["tool"], "input": call["args"]}
+
+
+def gemini(call):
+    return {"functionCall": {"name": call["tool"], "args": call["args"]}}
+
+
+THREE = (PING, OTHER, MAYBE)
+FORMS = {
+    "lines": LINES,
+    "no-final-newline": LINES.rstrip(),
+    "crlf-and-blanks": "\r\n" + LINES.replace("\n", "\r\n\r\n"),
+    "bom": LINES.encode("utf-8-sig"),
+    "utf-16": LINES.encode("utf-16"),
+    "utf-16-no-bom": LINES.encode("utf-16-le"),
+    "array": json.dumps(THREE, indent=2),
+    "indented": "\n".join(json.dumps(call, indent=0) for call in THREE),
+    "openai": json.dumps({"choices": [{"message": {
+        "role": "assistant", "content": None, "tool_calls": list(map(openai, THREE))}}]}),
+    "anthropic": json.dumps({"role": "assistant", "content": [
+        {"type": "text", "text": "Hello"}, *map(anthropic, THREE)]}),
+    "gemini": json.dumps({"candidates": [{"content": {"parts": [
+        {"text": "Hello"}, *map(gemini, THREE)]}}]}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_file_gives_the_same_verdicts(scene, form):
+    decisions, done = check_file(scene, FORMS[form])
+    assert (decisions, done.returncode) == (["allow", "deny", "ask"], 1), done.stderr
+
+
+@pytest.mark.parametrize("line, cause", [
+    ("not json", "not valid JSON"),
+    ('{"tool": "ping", "args": {', "not valid JSON"),
+    ('{"tool": "pi', "not valid JSON"),
+    ('{"tool": "ping", "tool": "other"}', "duplicate"),
+    ('{"tool": "ping", "arguments": {}}', 'unknown key "arguments"'),
+    ('{"tol": "ping"}', 'try "tool"'),
+    ('{"tool": 3}', "the tool's name"),
+    ('{"tool": "pi\\u0000ng"}', "NUL"),
+    ('{"tool": "ping", "args": []}', "must be an object"),
+    ('{"tool": "ping", "limits": {"memory": 5}}', "has no unit"),
+    ('{"type": "function", "function": {"name": "ping", "arguments": "{oops"}}', "not valid JSON"),
+    ('{"jsonrpc": "2.0", "method": "prompts/get", "params": {"name": "ping"}}', "tools/call"),
+    ('{"functionCall": {"name": "ping"}, "params": {"name": "other"}}', "give one call"),
+    ('{"tool": "ping", "args": {"a": ' + "[" * 70 + "]" * 70 + "}}", "limit of 64"),
+], ids=lambda text: text[:30])
+def test_a_bad_line_gets_an_error_and_the_rest_go_on(scene, line, cause):
+    good = json.dumps(PING)
+    decisions, done = check_file(scene, f"{good}\n\n{line}\n{good}\n")
+    assert (decisions, done.returncode) == (["allow", "error", "allow"], 2)
+    assert "calls:3: " in done.stderr and cause in done.stderr
+
+
+def test_input_past_a_limit_is_refused(scene):
+    def of_size(size):
+        return json.dumps({"tool": "ping", "args": {"text": "x" * size}})
+
+    assert check_file(scene, of_size(15 << 20))[0] == ["allow"]
+    decisions, done = check_file(scene, of_size(17 << 20))
+    assert (decisions, done.returncode) == ([], 2) and "16MiB" in done.stderr
+
+
+def test_an_integer_beyond_64_bits_is_still_json(scene):
+    assert check_file(scene, '{"tool": "ping", "args": {"n": 1' + "0" * 30 + "}}")[0] == ["allow"]
+
+
+@pytest.mark.parametrize("text", ["", "\n", "[]"])
+def test_no_call_is_no_allow(scene, text):
+    done = check_file(scene, text)[1]
+    assert done.returncode == 2 and "holds no call" in done.stderr
+
+
+@pytest.mark.parametrize("calls, status", [([PING], 0), ([PING, MAYBE], 3), ([MAYBE, OTHER], 1)])
+def test_the_status_of_many_calls_is_the_worst(scene, calls, status):
+    assert check_file(scene, json.dumps(calls))[1].returncode == status
+
+
+@pytest.mark.parametrize("argv, status, said", [
+    (["chekc"], 2, 'try "check"'),
+    (["check", "--jsno", "-"], 2, "try --json"),
+    (["check"], 2, "no call"),
+    (["check", "ls", "-l"], 2, "put -- first"),
+    (["check", "-c", "ls", "extra"], 2, "quote it"),
+    (["check", "-w", "missing", "--", "ls"], 2, "not a folder"),
+    (["run", "script.py"], 125, "put -- before it"),
+    (["run", "--", "sh", "-c", "exit 7"], 7, ""),
+    (["run", "-c", "kill -TERM $$"], 143, ""),
+    (["run", "--", "no-such-program"], 127, "no-such-program"),
+    (["run", "--", "pip", "install", "x"], 126, "refused"),
+    (["run", "--", "head", "-c", "2M", "/dev/zero"], 124, "limit on output, 1MiB"),
+], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
+def test_exit_statuses(scene, argv, status, said):
+    done = scene.callward(*argv)
+    assert done.returncode == status and said in done.stderr, done.stderr
+
+
+def test_a_flag_overrides_the_calls_agent(scene):
+    scene.policy("stack: [{module: command, when: {agents: [admin]}, with: {allow: [id]}}]")
+    call = {"tool": "exec", "agent": "admin", "args": {"argv": ["id"]}}
+    assert scene.check(call)["decision"] == "allow"
+    assert scene.check(call, "--agent", "guest")["decision"] == "deny"
+
+
+def test_a_call_that_cannot_be_recorded_is_refused_and_spends_nothing(scene):
+    policy = """
+        tools: {ping: {}}
+        stack:
+          - {module: rate-limit, with: {limits: [{max: 1, per: 1h}]}}
+          - {module: audit, with: {path: "@OUT@/log/audit.jsonl"}}
+    """
+    scene.policy(policy)
+    (scene.outside / "log/audit.jsonl").mkdir(parents=True)
+    assert scene.authorize(PING)["reasons"][0]["code"] == "not-recorded"
+    (scene.outside / "log/audit.jsonl").rmdir()
+    verdicts = scene.submit_all("authorize", [PING, PING])
+    assert [verdict["decision"] for verdict in verdicts] == ["allow", "deny"]
