@@ -108,6 +108,8 @@ struct cw_value *environment_make(const struct job *job, const char *folder, con
 	set(job, env, "HOME", home);
 	set(job, env, "PWD", folder);
 	set(job, env, "TMPDIR", job->is_isolated ? "/tmp" : job->scratch.ptr);
+	/* Git gives up if /etc/gitconfig is there and cannot be read. */
+	set(job, env, "GIT_CONFIG_NOSYSTEM", job->is_isolated ? NULL : "1");
 	set(job, env, "USER", CW_SYSTEM_USER);
 	set(job, env, "LOGNAME", CW_SYSTEM_USER);
 	set(job, env, "LANG", "C.UTF-8");

@@ -62,6 +62,18 @@ static bool is_writable(const struct sandbox *sandbox, const char *link)
 	return is_within(path, sandbox->scratch_path);
 }
 
+/* truncate() would wait for a lease of the program's to be broken, and no limit be held meanwhile.
+ */
+static int set_length(const char *link, off_t length)
+{
+	int fd = open(link, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	int result = fd < 0 ? -1 : ftruncate(fd, length);
+
+	if (fd >= 0)
+		close(fd);
+	return result;
+}
+
 /* The supervisor has no capabilities here, so the kernel allows it what it would the program. */
 static int change(const struct request *request, const struct form *form, const char *link)
 {
@@ -83,7 +95,7 @@ static int change(const struct request *request, const struct form *form, const 
 		errno = EFBIG;
 		if ((int64_t)value[0] > request->broker->sandbox->plan.limits[CW_LIMIT_FILE_SIZE])
 			return -1;
-		return truncate(link, (off_t)value[0]);
+		return set_length(link, (off_t)value[0]);
 	}
 }
 

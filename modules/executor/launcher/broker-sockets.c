@@ -4,7 +4,6 @@
  */
 #include "broker.h"
 
-#include <linux/filter.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stddef.h>
@@ -12,46 +11,29 @@
 
 #define TYPE_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
-/* The host's other processes share this loopback, so the proxy hears only the port that we name. */
-static int admit_only(int listener, uint16_t port)
+int broker_lock_socket(const struct sandbox *sandbox, int fd)
 {
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, offsetof(struct tcphdr, th_flags)),
-		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 4),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, SKF_NET_OFF + 12), /* the source address */
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, INADDR_LOOPBACK, 0, 3),
-		BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct tcphdr, th_sport)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, port, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
-		BPF_STMT(BPF_RET | BPF_K, 0),
-	};
-	struct sock_fprog filter = { CW_COUNT(steps), steps };
+	/* A prefix of no bits makes the key hold for every peer. */
+	struct tcp_md5sig key = { .tcpm_addr.ss_family = AF_INET,
+				  .tcpm_flags = TCP_MD5SIG_FLAG_PREFIX,
+				  .tcpm_keylen = sizeof(sandbox->proxy_key) };
 
-	return setsockopt(listener, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter));
-}
-
-void broker_close_proxy(int listener)
-{
-	must(admit_only(listener, 0), "keep the host's processes from the proxy");
+	memcpy(key.tcpm_key, sandbox->proxy_key, sizeof(sandbox->proxy_key));
+	return setsockopt(fd, IPPROTO_TCP, TCP_MD5SIG_EXT, &key, sizeof(key));
 }
 
 static int connect_to_proxy(const struct sandbox *sandbox, int fd)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET };
-	struct timeval patience = { .tv_usec = 200000 }, none = { 0 };
-	socklen_t len = sizeof(address);
-	int result;
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_port = htons(sandbox->proxy_port) };
+	const struct timeval patience = { .tv_usec = 200000 }, none = { 0 };
 
 	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	if (bind(fd, (struct sockaddr *)&address, len) < 0 ||
-	    getsockname(fd, (struct sockaddr *)&address, &len) < 0 ||
+	if (sandbox->listener < 0 || broker_lock_socket(sandbox, fd) < 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0 ||
-	    admit_only(sandbox->listener, ntohs(address.sin_port)) < 0)
+	    connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
 		return -1;
-	address.sin_port = htons(sandbox->proxy_port);
-	result = connect(fd, (struct sockaddr *)&address, len);
-	broker_close_proxy(sandbox->listener);
-	return result < 0 ? -1 : setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &none, sizeof(none));
+	return setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &none, sizeof(none));
 }
 
 /* Gives `fd` to the program as `number`, or else as the result of its call. */

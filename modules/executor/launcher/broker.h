@@ -51,7 +51,11 @@ int request_read(const struct request *request, uint64_t address, void *bytes, s
 int request_open(const struct request *request, int folder, const char *path, int flags);
 
 /* broker-sockets.c */
-void broker_close_proxy(int listener);
+/*
+ * The host's other processes share its loopback. The kernel drops their segments to a socket with a
+ * key, which is the one such check that takes no privilege.
+ */
+int broker_lock_socket(const struct sandbox *sandbox, int fd);
 int broker_socket(const struct request *request);
 int broker_connect(const struct request *request);
 /* Tries the connections that are waiting again. */

@@ -2,6 +2,7 @@
 #include "launcher.h"
 
 #include <sys/prctl.h>
+#include <sys/random.h>
 
 #include "broker.h"
 #include "meter.h"
@@ -27,7 +28,7 @@ static void say_hello(struct sandbox *sandbox)
 		.kind = CW_WIRE_HELLO,
 		.hello = { sandbox->isolated, sandbox->landlock_abi, sandbox->proxy_port },
 	};
-	struct cw_wire_fds fds = { { sandbox->listener }, 1 };
+	struct cw_wire_fds fds = { { sandbox->listener }, sandbox->listener >= 0 };
 	int pair[2];
 
 	if (sandbox->isolated) {
@@ -55,6 +56,7 @@ static void build_ahead(struct sandbox *sandbox, struct program *program)
 		namespaces_enter(sandbox);
 	} else {
 		must(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+		must(getrandom(sandbox->proxy_key, sizeof(sandbox->proxy_key), 0), "make a key");
 	}
 	choose_holds(sandbox);
 	cgroups_receive(&sandbox->cgroups, sandbox->keeper);
@@ -89,7 +91,7 @@ static int follow_plan(struct sandbox *sandbox, struct program *program)
 	if (sandbox->isolated)
 		root_drop_host();
 	else
-		drop_capabilities();
+		use_capabilities(false); /* the broker acts for the program */
 	must(fchdir(sandbox->proc), "enter /proc");
 	sandbox->holds |= cgroups_limit(&sandbox->cgroups, sandbox->plan.limits);
 	program_await_ready(program);

@@ -13,7 +13,7 @@
 #define DEPTH_MAX 256
 #define ENTRY_BYTES 256 /* what a new file takes even if it is empty */
 #define WALK_INTERVAL_MS 1000
-#define WALK_COST_RATIO 100 /* unprompted walks take a hundredth of the time at most */
+#define STEPS 16 /* into which the limit is divided */
 
 struct walk {
 	struct timespec since;
@@ -41,7 +41,7 @@ bool disk_is_direct(const struct sandbox *sandbox)
 void disk_start(struct disk_meter *disk, const struct sandbox *sandbox)
 {
 	disk->is_direct = disk_is_direct(sandbox);
-	disk->next_walk_ms = now_ms() + WALK_INTERVAL_MS;
+	disk->walked_ms = now_ms();
 	clock_gettime(CLOCK_REALTIME_COARSE, &disk->since);
 }
 
@@ -179,28 +179,45 @@ static int64_t written_by(const struct sandbox *sandbox, const struct tree *tree
 	return bytes;
 }
 
+/* A walk that the limit does not force waits until it would be a small share of the time. */
+static bool is_walk_due(const struct disk_meter *disk, int64_t written, int64_t room, int64_t step)
+{
+	const int64_t fresh = written - disk->written, waited = now_ms() - disk->walked_ms;
+
+	if (fresh > step)
+		return fresh > room || waited >= disk->walk_took_ms * 20;
+	return waited >= larger(disk->walk_took_ms * 100, WALK_INTERVAL_MS);
+}
+
+/* The size that an older file had is not known, only that what it has gained had to be written. */
+static void take_walk(struct disk_meter *disk, const struct walk *walk, int64_t written)
+{
+	const int64_t fresh = larger(written - disk->written, 0);
+	const int64_t unexplained = larger(fresh - larger(walk->made - disk->made, 0), 0);
+
+	disk->grown = larger(disk->grown + smaller(walk->changed - disk->changed, unexplained), 0);
+	disk->found = larger(walk->made + disk->grown, walk->is_partial ? disk->found + fresh : 0);
+	disk->made = walk->made;
+	disk->changed = walk->changed;
+	disk->written = written;
+}
+
 int64_t disk_used(struct disk_meter *disk, const struct sandbox *sandbox, const struct tree *tree,
 		  int64_t deadline_ms)
 {
 	const int64_t limit = sandbox->plan.limits[CW_LIMIT_DISK], private = disk_private(sandbox);
 	struct walk walk = { .since = disk->since, .deadline_ms = deadline_ms };
-	int64_t written, room, began = now_ms();
+	int64_t written, began = now_ms();
 
 	if (!disk->is_direct)
 		return private;
 	written = written_by(sandbox, tree);
-	room = larger(limit - private - disk->found, limit / 16);
-	if (written - disk->written_then <= room && began < disk->next_walk_ms)
-		return private + disk->found;
-
-	walk_all(&walk, sandbox, tree);
-	if (now_ms() > deadline_ms)
-		return private + disk->found;
-	/* How much an older file has grown is not known, only that it had to be written. */
-	disk->found = larger(
-		walk.made, walk.is_partial ? written : smaller(walk.made + walk.changed, written));
-	disk->written_then = written;
-	disk->next_walk_ms =
-		now_ms() + larger((now_ms() - began) * WALK_COST_RATIO, WALK_INTERVAL_MS);
+	if (is_walk_due(disk, written, limit - private - disk->found, limit / STEPS)) {
+		walk_all(&walk, sandbox, tree);
+		disk->walked_ms = now_ms();
+		disk->walk_took_ms = disk->walked_ms - began;
+		if (disk->walked_ms <= deadline_ms)
+			take_walk(disk, &walk, written);
+	}
 	return private + disk->found;
 }

@@ -64,10 +64,11 @@ struct sandbox {
 	int own_io;   /* the supervisor's `io` there, or -1 */
 	int embedder; /* a pidfd */
 	int keeper;   /* a socket between keeper and supervisor */
-	int listener; /* the proxy's */
+	int listener; /* the proxy's, or -1 */
 	int proxy_port;
-	int inside; /* see egress.h */
-	int root;   /* isolated: the new root folder */
+	char proxy_key[32]; /* not isolated: see broker_lock_socket */
+	int inside;         /* see egress.h */
+	int root;           /* isolated: the new root folder */
 	int scratch;
 	char scratch_path[256]; /* not isolated: the private folder */
 	char terminal_path[32];
@@ -106,6 +107,9 @@ static inline int64_t smaller(int64_t a, int64_t b)
 {
 	return a < b ? a : b;
 }
+
+/* Puts the capabilities that we have in or out of effect. */
+void use_capabilities(bool in_effect);
 
 /* plan.c */
 
@@ -175,7 +179,6 @@ struct program {
 	int terminal; /* the master side, or -1 */
 };
 
-void drop_capabilities(void);
 /* The supervisor's side, in this order. Between them the program works on by itself. */
 void program_fork(struct sandbox *sandbox, struct program *program);
 void program_await_network(struct sandbox *sandbox, const struct program *program);

@@ -26,6 +26,15 @@ static int watch_embedder(void)
 	return pidfd;
 }
 
+/* posix_spawn leaves the C library's own two signals ignored, and signal() will not touch them. */
+static void restore_reserved_signals(void)
+{
+	static const uint64_t default_action[8];
+
+	for (int signo = __SIGRTMIN; signo < SIGRTMIN; signo++)
+		syscall(SYS_rt_sigaction, signo, default_action, NULL, _NSIG / CHAR_BIT);
+}
+
 /* Returns false, with the cause, if the supervisor found that it cannot use its namespaces. */
 static bool keep(struct sandbox *sandbox)
 {
@@ -64,6 +73,7 @@ int main(void)
 
 	closefrom(CW_WIRE_SOCKET + 1);
 	sandbox.embedder = watch_embedder();
+	restore_reserved_signals();
 	signal(SIGPIPE, SIG_IGN);
 	sandbox.uid = geteuid();
 	sandbox.gid = getegid();

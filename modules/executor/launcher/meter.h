@@ -9,9 +9,10 @@
 struct disk_meter {
 	bool is_direct; /* something of the host's is writable */
 	struct timespec since;
-	int64_t found;        /* by the last walk */
-	int64_t written_then; /* at that time */
-	int64_t next_walk_ms;
+	int64_t made, changed, written; /* as of the last walk */
+	int64_t grown;                  /* the part of `changed` that counts */
+	int64_t found;
+	int64_t walked_ms, walk_took_ms;
 };
 
 struct meter {

@@ -5,7 +5,6 @@
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 
 /* Programs that take themselves for root try what only root may: tar, for one, then fails. */
@@ -57,7 +56,6 @@ void network_join(int socket)
 
 void namespaces_enter(struct sandbox *sandbox)
 {
-	must(prctl(PR_SET_PDEATHSIG, SIGKILL), "follow the keeper");
 	map_ids(sandbox);
 	must(unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS), "make namespaces");
 	must(sethostname(CW_SYSTEM_USER, strlen(CW_SYSTEM_USER)), "name the sandbox");

@@ -40,7 +40,7 @@ static void take_streams(const struct plan *plan)
 }
 
 /* With no_new_privs, executing a file gives none back, even to uid 0. */
-void drop_capabilities(void)
+static void drop_capabilities(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
@@ -121,14 +121,17 @@ static _Noreturn void do_task(const struct plan *plan, int pin)
 	}
 }
 
-static int listen_for_proxy(bool isolated)
+/* Returns -1 if it could not be kept from the host's processes: then there is no network. */
+static int listen_for_proxy(const struct sandbox *sandbox)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET };
 	int fd = must(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "make the proxy's socket");
 
 	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	if (!isolated)
-		broker_close_proxy(fd);
+	if (!sandbox->isolated && broker_lock_socket(sandbox, fd) < 0) {
+		close(fd);
+		return -1;
+	}
 	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
 		fail("cannot listen for the proxy");
 	return fd;
@@ -159,7 +162,7 @@ static _Noreturn void become_program(struct sandbox *sandbox)
 	close_all_but(report_socket);
 	if (sandbox->isolated)
 		network_make();
-	tell_supervisor(listen_for_proxy(sandbox->isolated));
+	tell_supervisor(listen_for_proxy(sandbox));
 	drop_capabilities();
 	notices = filter_load(sandbox);
 
@@ -216,6 +219,8 @@ void program_await_network(struct sandbox *sandbox, const struct program *progra
 	socklen_t len = sizeof(address);
 
 	sandbox->listener = hear_program(program);
+	if (sandbox->listener < 0)
+		return;
 	must(getsockname(sandbox->listener, (struct sockaddr *)&address, &len),
 	     "find the proxy's port");
 	sandbox->proxy_port = ntohs(address.sin_port);

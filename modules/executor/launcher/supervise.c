@@ -161,6 +161,7 @@ void supervise(struct sandbox *sandbox)
 		report(&run, ended_ms);
 	/* Clearing up is the keeper's work, unless it was killed. */
 	if (run.sources[FROM_KEEPER].revents) {
+		use_capabilities(true);
 		cgroups_remove(&sandbox->cgroups);
 		if (!sandbox->isolated)
 			scratch_remove(sandbox);

@@ -1,5 +1,6 @@
 #include "launcher.h"
 
+#include <linux/capability.h>
 #include <linux/openat2.h>
 #include <stdarg.h>
 #include <time.h>
@@ -37,6 +38,17 @@ void *allocate(void *old, size_t count, size_t size)
 	if (!memory)
 		fail("the launcher is out of memory");
 	return memory;
+}
+
+void use_capabilities(bool in_effect)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	must(syscall(SYS_capget, &header, sets), "read capabilities");
+	for (size_t i = 0; i < CW_COUNT(sets); i++)
+		sets[i].effective = in_effect ? sets[i].permitted : 0;
+	must(syscall(SYS_capset, &header, sets), "set capabilities");
 }
 
 int64_t now_ms(void)
