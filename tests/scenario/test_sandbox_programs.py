@@ -1,0 +1,53 @@
+"""Ordinary toolchains work inside the sandbox, under the default memory limit."""
+
+import shutil
+
+import pytest
+from harness import require
+from sandboxes import PYTHON, allow_programs, hidden
+
+pytestmark = pytest.mark.plain_only
+
+FILES = {
+    "hello.c": '#include <stdio.h>\nint main(void) { puts("works"); }\n',
+    "Makefile": "hello: hello.c\n\tgcc -o $@ $<\n",
+    "main.py": """
+import asyncio, multiprocessing, sqlite3, time
+if __name__ == '__main__':
+    asyncio.run(asyncio.to_thread(time.sleep, 0))
+    with multiprocessing.get_context('forkserver').Pool(2) as pool:
+        assert pool.map(abs, [-1, -2]) == [1, 2]
+    db = sqlite3.connect('a.db')
+    db.executescript("pragma journal_mode=wal; create table t(a); insert into t values('works')")
+    print(*db.execute('select a from t').fetchone())
+""",
+    "main.js": """
+const { Worker, isMainThread, parentPort } = require('worker_threads');
+new WebAssembly.Memory({ initial: 1 });
+new WebAssembly.Module(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]));
+if (isMainThread) new Worker(__filename).on('message', console.log);
+else parentPort.postMessage(require('child_process').execSync('printf works').toString());
+""",
+    "Main.java": 'class Main { public static void main(String[] a) { '
+                 'System.out.println("works"); } }\n',
+}
+
+SCRIPTS = {
+    "gcc": "make -s && ./hello",
+    "git": "git init -q && git config --global user.name a && git config --global user.email "
+           "a@example.com && git add . && git commit -qm works && git log --format=%s",
+    "tar": "tar c --owner=12 hello.c | tar x -C /tmp && cp -a /tmp/hello.c b.c && echo works",
+    "python3": f"{PYTHON} -m venv --without-pip venv && venv/bin/python main.py",
+    "node": "node main.js",
+    "java": "java Main.java",
+}
+
+
+@pytest.mark.parametrize("program", SCRIPTS)
+def test_it_works(any_user, program):
+    require(shutil.which(program, path="/usr/local/bin:/usr/bin"), program)
+    for name, text in FILES.items():
+        any_user.write(name, text)
+    allow_programs(any_user, limits="cpu: 60s, wall: 120s")
+    result = any_user.result(hidden(SCRIPTS[program]))
+    assert (result["stdout"], result["stderr"], result["limit"]) == ("works\n", "", None)
