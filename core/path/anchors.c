@@ -4,6 +4,9 @@
  * a missing folder ends it for all the patterns beneath.
  */
 #include <errno.h>
+#include <sodium.h>
+#include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "core/call/call.h"
@@ -132,6 +135,44 @@ static void add_links(struct cw_call *call, struct cw_anchors *anchors)
 	}
 }
 
+/* Stands for a workspace and a home folder during one tick of the kernel's clock. */
+static uint64_t occasion_of(const struct cw_call *call)
+{
+	const struct cw_str folders[] = { call->workspace, call->home };
+	uint64_t state[2];
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	state[0] = now.tv_nsec;
+	state[1] = now.tv_sec;
+	for (size_t i = 0; i < CW_COUNT(folders); i++) {
+		uint64_t hash;
+
+		crypto_shorthash((unsigned char *)&hash, (const unsigned char *)folders[i].ptr,
+				 folders[i].len, (const unsigned char *)state);
+		state[0] = hash;
+	}
+	return state[0];
+}
+
+/*
+ * Looking costs more than all the rest of a decision, so finding nothing holds for a tick of at
+ * most 10 ms. A link made within it gives nothing away: its target was just as open a moment
+ * before. A run keeps its view for long, and always looks.
+ */
+static void add_links_unless_known(struct cw_call *call, struct cw_anchors *anchors)
+{
+	_Atomic uint64_t *linkless = anchors->paths->linkless;
+	uint64_t occasion = occasion_of(call);
+	size_t count = anchors->count;
+
+	if (call->verb != CW_VERB_RUN && !call->parent && atomic_load(linkless) == occasion)
+		return;
+	add_links(call, anchors);
+	atomic_store(linkless,
+		     anchors->count == count && !cw_arena_failed(call->arena) ? occasion : 0);
+}
+
 static struct cw_anchors *new_anchors(const struct cw_paths *paths, struct cw_call *call)
 {
 	struct cw_anchors *anchors = cw_arena_alloc(call->arena, 1, sizeof(*anchors));
@@ -156,8 +197,7 @@ static struct cw_anchors *new_anchors(const struct cw_paths *paths, struct cw_ca
 	return anchors;
 }
 
-const struct cw_anchors *cw_anchors_get(const struct cw_paths *paths, struct cw_call *call,
-					bool links)
+struct cw_anchors *cw_anchors_get(const struct cw_paths *paths, struct cw_call *call, bool links)
 {
 	struct cw_anchors *anchors = call->anchors;
 
@@ -168,7 +208,7 @@ const struct cw_anchors *cw_anchors_get(const struct cw_paths *paths, struct cw_
 	if (links && !anchors->has_links) {
 		anchors->has_links = true;
 		if (!call->lexical && anchors->count > 0)
-			add_links(call, anchors);
+			add_links_unless_known(call, anchors);
 	}
 	return anchors;
 }

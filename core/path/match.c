@@ -1,4 +1,6 @@
 /* Matches a path against the trees: one pass down the path, with every node that still fits. */
+#include <limits.h>
+
 #include "core/call/call.h"
 #include "core/path/parts.h"
 #include "core/path/tree.h"
@@ -8,6 +10,9 @@
  */
 #define LIVE_MAX 256
 
+/* Most calls ask about a path or two, which would not pay for a memo. */
+#define USES_BEFORE_MEMO 16
+
 struct live {
 	const struct cw_node *node;
 	bool is_doubtful;
@@ -16,13 +21,23 @@ struct live {
 struct matcher {
 	const struct cw_paths *paths;
 	struct cw_call *call;
-	struct live live[LIVE_MAX];
 	size_t count;
 	size_t first_new;                /* those before it fitted the folder above */
 	bool is_doubtful;                /* of the node whose children are being tried */
 	const struct cw_ending *ends[2]; /* by sign: the latest to end at this depth */
 	const struct cw_value *rule;     /* that covers the path so far */
 	uint32_t taken_back;             /* the order of the latest "!" that covers it */
+	struct live live[LIVE_MAX];      /* last, so that a copy can stop at `count` */
+};
+
+/* A walk asks about all the entries of a folder in turn, and about each several times. */
+struct cw_memo {
+	char path[PATH_MAX];
+	size_t len;
+	size_t folder_len;
+	size_t anchor_count; /* it grows once links have been looked for */
+	struct matcher at_folder;
+	struct matcher at_path;
 };
 
 static void keep_live(struct matcher *m, const struct cw_node *node)
@@ -91,29 +106,74 @@ static void settle(struct matcher *m)
 	m->ends[CW_COVERS] = m->ends[CW_TAKES_BACK] = NULL;
 }
 
+static void enter(struct matcher *m, const struct cw_anchors *anchors, struct cw_str path)
+{
+	for (size_t i = 0; i < anchors->count; i++) {
+		m->is_doubtful = anchors->items[i].is_doubtful;
+		if (cw_str_equal(anchors->items[i].path, path))
+			reach(m, anchors->items[i].node);
+	}
+	settle(m);
+}
+
 static void descend(struct matcher *m, const struct cw_anchors *anchors, struct cw_str path)
 {
-	struct cw_str rest = path, name, folder = cw_str_of("/");
+	struct cw_str rest = path, name;
 
-	for (;;) {
-		for (size_t i = 0; i < anchors->count; i++) {
-			m->is_doubtful = anchors->items[i].is_doubtful;
-			if (cw_str_equal(anchors->items[i].path, folder))
-				reach(m, anchors->items[i].node);
-		}
-		settle(m);
-		if (!cw_part_next(&rest, &name))
-			return;
-		folder = cw_str_span(path.ptr, path.len - rest.len);
+	m->count = m->first_new = m->taken_back = 0;
+	m->rule = NULL;
+	enter(m, anchors, cw_str_of("/"));
+	while (cw_part_next(&rest, &name)) {
 		step(m, name);
+		enter(m, anchors, cw_str_span(path.ptr, path.len - rest.len));
 	}
 }
 
-const struct cw_value *cw_anchors_match(const struct cw_anchors *anchors, struct cw_call *call,
+static void copy_matcher(struct matcher *to, const struct matcher *from)
+{
+	memcpy(to, from, offsetof(struct matcher, live) + from->count * sizeof(from->live[0]));
+}
+
+/* Goes down to `path`, by one step from its folder if the last path was in the same one. */
+static const struct matcher *recall(const struct cw_anchors *anchors, struct cw_str path)
+{
+	struct cw_memo *memo = anchors->memo;
+	struct cw_str folder = cw_path_parent(path), name;
+	struct cw_str rest = cw_str_span(path.ptr + folder.len, path.len - folder.len);
+	bool is_current = memo->anchor_count == anchors->count;
+
+	if (is_current && cw_str_equal(path, cw_str_span(memo->path, memo->len)))
+		return &memo->at_path;
+	if (!is_current || !cw_str_equal(folder, cw_str_span(memo->path, memo->folder_len)))
+		descend(&memo->at_folder, anchors, folder);
+	copy_matcher(&memo->at_path, &memo->at_folder);
+	if (cw_part_next(&rest, &name)) {
+		step(&memo->at_path, name);
+		enter(&memo->at_path, anchors, path);
+	}
+	memcpy(memo->path, path.ptr, path.len);
+	memo->len = path.len;
+	memo->folder_len = folder.len;
+	memo->anchor_count = anchors->count;
+	return &memo->at_path;
+}
+
+static bool has_memo(struct cw_anchors *anchors, struct cw_call *call, struct cw_str path)
+{
+	if (++anchors->uses == USES_BEFORE_MEMO &&
+	    (anchors->memo = cw_arena_alloc(call->arena, 1, sizeof(*anchors->memo))))
+		anchors->memo->at_folder =
+			(struct matcher){ .paths = anchors->paths, .call = call };
+	return anchors->memo && path.len <= sizeof(anchors->memo->path);
+}
+
+const struct cw_value *cw_anchors_match(struct cw_anchors *anchors, struct cw_call *call,
 					struct cw_str path)
 {
 	if (!anchors || anchors->count == 0)
 		return NULL;
+	if (has_memo(anchors, call, path))
+		return recall(anchors, path)->rule;
 
 	struct matcher m = { .paths = anchors->paths, .call = call };
 
@@ -124,7 +184,7 @@ const struct cw_value *cw_anchors_match(const struct cw_anchors *anchors, struct
 const struct cw_value *cw_paths_match(const struct cw_paths *paths, struct cw_call *call,
 				      struct cw_str path)
 {
-	const struct cw_anchors *anchors;
+	struct cw_anchors *anchors;
 	const struct cw_value *rule;
 	size_t count;
 
@@ -138,19 +198,14 @@ const struct cw_value *cw_paths_match(const struct cw_paths *paths, struct cw_ca
 	return cw_anchors_match(anchors, call, path);
 }
 
-bool cw_paths_vary(const struct cw_paths *paths, struct cw_call *call, struct cw_str folder)
+static bool varies(const struct matcher *m, const struct cw_anchors *anchors, struct cw_str folder)
 {
-	const struct cw_anchors *anchors = paths ? cw_anchors_get(paths, call, true) : NULL;
-	struct matcher m = { .paths = paths, .call = call };
-	enum cw_sign change;
+	const struct cw_paths *paths = anchors->paths;
+	enum cw_sign change = m->rule ? CW_TAKES_BACK : CW_COVERS;
 
-	if (!anchors)
-		return paths != NULL;
-	descend(&m, anchors, folder);
-	change = m.rule ? CW_TAKES_BACK : CW_COVERS;
-	for (size_t i = 0; i < m.count; i++)
-		if (m.live[i].node->beneath[change] &&
-		    cw_sign_counts(paths, m.live[i].is_doubtful, change))
+	for (size_t i = 0; i < m->count; i++)
+		if (m->live[i].node->beneath[change] &&
+		    cw_sign_counts(paths, m->live[i].is_doubtful, change))
 			return true;
 	for (size_t i = 0; i < anchors->count; i++) {
 		const struct cw_anchor *anchor = &anchors->items[i];
@@ -161,6 +216,21 @@ bool cw_paths_vary(const struct cw_paths *paths, struct cw_call *call, struct cw
 			return true;
 	}
 	return false;
+}
+
+bool cw_paths_vary(const struct cw_paths *paths, struct cw_call *call, struct cw_str folder)
+{
+	struct cw_anchors *anchors = paths ? cw_anchors_get(paths, call, true) : NULL;
+
+	if (!anchors || anchors->count == 0)
+		return paths && !anchors;
+	if (has_memo(anchors, call, folder))
+		return varies(recall(anchors, folder), anchors, folder);
+
+	struct matcher m = { .paths = paths, .call = call };
+
+	descend(&m, anchors, folder);
+	return varies(&m, anchors, folder);
 }
 
 /* Lists where the literal parts end. A deeper one may follow: it says where to look. */

@@ -166,11 +166,21 @@ struct cw_node *cw_node_add(struct cw_arena *arena, struct cw_node *node, struct
 	return node->any_depth;
 }
 
+/* Most globs end in plain text, as "*.pem" does, and most names differ there. */
+static bool fits(struct cw_str glob, struct cw_str name)
+{
+	char last = glob.ptr[glob.len - 1];
+
+	if (last != '*' && last != '?' && last != ']' && last != name.ptr[name.len - 1])
+		return false;
+	return cw_glob_match(glob, name, 0);
+}
+
 static void try_bucket(const struct bucket *bucket, struct cw_str name,
 		       void (*found)(void *user, const struct cw_node *child), void *user)
 {
 	for (size_t i = 0; bucket && i < bucket->count; i++)
-		if (cw_glob_match(bucket->nodes[i]->name, name, 0))
+		if (fits(bucket->nodes[i]->name, name))
 			found(user, bucket->nodes[i]);
 }
 
@@ -183,7 +193,7 @@ void cw_node_globs(const struct cw_node *node, struct cw_str name,
 		return;
 	if (globs->count <= FEW) {
 		for (const struct cw_node *child = globs->first; child; child = child->sibling)
-			if (cw_glob_match(child->name, name, 0))
+			if (fits(child->name, name))
 				found(user, child);
 		return;
 	}

@@ -45,6 +45,9 @@ struct cw_paths {
 	bool takes_back;
 	bool permits;
 	const struct cw_paths *writable; /* for a list that permits */
+
+	/* The last occasion on which no link was found. It alone changes after loading. */
+	_Atomic uint64_t *linkless;
 };
 
 /* The child for `part` of a pattern, made if it is new; NULL if memory ran out. */
@@ -72,17 +75,18 @@ struct cw_anchors {
 	struct cw_anchor *items;
 	size_t count;
 	bool has_links;
+	size_t uses;
+	struct cw_memo *memo;
 };
 
 /*
  * Where the patterns start for this call and, with `links`, where the links in their literal parts
  * lead. The call keeps the answer. NULL if its arena has failed.
  */
-const struct cw_anchors *cw_anchors_get(const struct cw_paths *paths, struct cw_call *call,
-					bool links);
+struct cw_anchors *cw_anchors_get(const struct cw_paths *paths, struct cw_call *call, bool links);
 
 /* The pattern that covers `path` from these anchors, or NULL. */
-const struct cw_value *cw_anchors_match(const struct cw_anchors *anchors, struct cw_call *call,
+const struct cw_value *cw_anchors_match(struct cw_anchors *anchors, struct cw_call *call,
 					struct cw_str path);
 
 /* Whether patterns of this sign count from an anchor. */

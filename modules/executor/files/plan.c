@@ -139,6 +139,13 @@ static int add_system_starts(struct cw_view_notes *plan, const char *list, bool 
 	return 0;
 }
 
+/* The system folders can be read anyway, and are too large to search before every run. */
+static bool adds_to_system(const struct cw_view_notes *plan, struct cw_str root)
+{
+	return !is_in_shown(plan, root) ||
+	       (!is_shown(plan, root) && access_of(plan, root) == CW_ACCESS_WRITE);
+}
+
 static int find_starts(struct cw_view_notes *plan)
 {
 	const struct cw_files *files = &plan->files;
@@ -148,7 +155,7 @@ static int find_starts(struct cw_view_notes *plan)
 	for (size_t i = 0; i < files->cw->value_count(roots); i++) {
 		struct cw_str root = files->cw->value_str(files->cw->value_at(roots, i));
 
-		if (!is_shown(plan, root) && add_start(plan, root) < 0)
+		if (adds_to_system(plan, root) && add_start(plan, root) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < plan->opened.count; i++)
