@@ -1,6 +1,7 @@
 """The egress proxy, from inside the sandbox, against loopback servers of the test's own."""
 
 import json
+import os
 import shutil
 import socket
 import textwrap
@@ -284,6 +285,14 @@ def test_every_address_of_a_name_is_checked(scene, server):
     records = connect_records(scene)
     assert len(records) == 6 and len(server.seen) == 1
     assert "127.0.0.1" in records[0] and "127.0.0.1" not in records[5], "it was resolved"
+
+
+def test_a_resolver_that_hangs_does_not_hold_the_run(scene):
+    resolving(scene, "")
+    (scene.conf / "hosts").unlink()
+    os.mkfifo(scene.conf / "hosts")
+    network_policy(scene, allow=["slow.test"])
+    assert script(scene, "curl -s -m 0.3 http://slow.test/")["exit_code"] == 28
 
 
 def test_a_company_proxy_carries_what_the_stack_allows(scene, server):

@@ -203,8 +203,6 @@ int cw_egress_step(struct cw_egress *egress)
 
 static void end_links(struct cw_egress *egress)
 {
-	if (!egress->links)
-		return;
 	meter_stop(&egress->meter);
 	collect_links(egress, true);
 }

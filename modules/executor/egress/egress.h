@@ -33,7 +33,10 @@ int cw_egress_request_input(const struct cw_host *cw, struct cw_arena *arena,
 /* Readable when cw_egress_step has work to do. */
 int cw_egress_fd(const struct cw_egress *egress);
 
-/* Never blocks. Returns 0, or 1 once the `traffic` limit is passed, which must end the run. */
+/*
+ * Never blocks. Returns 0, or 1 once the `traffic` limit is passed, which must end the run. After
+ * cw_egress_finish it only gives that answer.
+ */
 int cw_egress_step(struct cw_egress *egress);
 
 /* Ends all connections, adds refusals to the list `violations`, and returns the bytes carried. */
