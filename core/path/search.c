@@ -5,15 +5,15 @@
 #include "core/path/listing.h"
 #include "core/path/tree.h"
 
-#define ENTRIES_MAX 2000000
-#define DEPTH_MAX 128 /* each level holds a descriptor */
+#define ENTRIES_MAX 500000 /* for one list, over all the actions of a call */
+#define DEPTH_MAX 128      /* each level holds a descriptor */
 
 struct search {
 	const struct cw_paths *paths;
 	struct cw_call *call;
 	struct cw_trail trail; /* after a find: the path that was found */
 	const struct cw_value *rule;
-	size_t entries;
+	size_t *entries;
 };
 
 static enum cw_fit search_folder(struct search *s, unsigned depth);
@@ -48,14 +48,14 @@ static enum cw_fit search_folder(struct search *s, unsigned depth)
 	folder = cw_listing_open(&s->trail);
 	if (!folder)
 		return errno == ENOENT || errno == ENOTDIR ? CW_FIT_NO : CW_FIT_MAYBE;
-	while (fit != CW_FIT_YES && ++s->entries <= ENTRIES_MAX &&
+	while (fit != CW_FIT_YES && ++*s->entries <= ENTRIES_MAX &&
 	       (entry = cw_listing_next(folder))) {
 		enum cw_fit here = search_entry(s, entry, depth);
 
 		if (here > fit)
 			fit = here;
 	}
-	if (fit == CW_FIT_NO && (s->entries > ENTRIES_MAX || errno != 0))
+	if (fit == CW_FIT_NO && (*s->entries > ENTRIES_MAX || errno != 0))
 		fit = CW_FIT_MAYBE;
 	closedir(folder);
 	return fit;
@@ -66,12 +66,16 @@ enum cw_fit cw_paths_search(const struct cw_paths *paths, struct cw_call *call,
 			    const struct cw_value **rule)
 {
 	struct search s = { .paths = paths, .call = call };
+	struct cw_anchors *anchors = paths ? cw_anchors_get(paths, call, false) : NULL;
 	enum cw_fit fit;
 
-	if (!cw_trail_set(&s.trail, folder))
+	if (!paths)
+		return CW_FIT_NO;
+	if (!anchors || !cw_trail_set(&s.trail, folder))
 		return CW_FIT_MAYBE;
+	s.entries = &anchors->searched;
 	s.rule = cw_paths_match(paths, call, folder);
-	fit = paths && (s.rule != NULL) != paths->permits ? CW_FIT_YES : search_folder(&s, 0);
+	fit = (s.rule != NULL) != paths->permits ? CW_FIT_YES : search_folder(&s, 0);
 	if (found)
 		*found = cw_arena_copy(call->arena,
 				       fit == CW_FIT_YES ? cw_trail_str(&s.trail) : folder);

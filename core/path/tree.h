@@ -75,6 +75,7 @@ struct cw_anchors {
 	struct cw_anchor *items;
 	size_t count;
 	bool has_links;
+	size_t searched; /* entries, by cw_paths_search */
 	size_t uses;
 	struct cw_memo *memo;
 };

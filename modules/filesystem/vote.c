@@ -177,7 +177,9 @@ static void search(const struct request *r, const struct cw_paths *paths, enum c
 	if (!paths || severity(if_found) <= severity(worst->vote))
 		return;
 	here.fit = r->cw->paths_search(paths, r->call, r->path, &here.path, &here.rule);
-	if (here.fit == CW_FIT_MAYBE && severity(r->rules->unknown) < severity(if_found))
+	/* Making a folder too large or too deep to search must not be a way to move it. */
+	if (here.fit == CW_FIT_MAYBE && r->cw->call_is_lexical(r->call) &&
+	    severity(r->rules->unknown) < severity(if_found))
 		here.vote = r->rules->unknown;
 	if (here.fit != CW_FIT_NO && severity(here.vote) > severity(worst->vote))
 		*worst = here;

@@ -109,6 +109,14 @@ def test_an_unreadable_folder_is_hidden(any_user):
     assert successes(any_user, "true", "chmod 700 locked; cat locked/.env") == ["true"]
 
 
+def test_a_folder_too_deep_to_search_cannot_be_moved(scene):
+    scene.write("deep/" + "d/" * 130 + "a")
+    scene.write("shallow/" + "d/" * 100 + "a")
+    use(scene, "write: [.], deny: ['**/.env']")
+    verdicts = scene.submit_all("check", ["mv shallow x", "mv deep x"])
+    assert [codes(verdict) for verdict in verdicts] == [[], ["path-unknown"]]
+
+
 def test_a_rule_reaches_into_the_system_folders(scene):
     use(scene, "write: [.], deny: [/usr/include/stdio.h]")
     assert successes(scene, "cat /usr/include/stdlib.h", "cat /usr/include/stdio.h") == [
