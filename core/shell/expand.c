@@ -160,27 +160,39 @@ static void add_split(struct field *field, struct cw_str text)
 	}
 }
 
-static void add_arguments(struct field *field, const struct cw_sh_fields *arguments)
+static void add_list(struct field *field, const struct cw_sh_fields *arguments)
 {
 	for (size_t i = 0; i < arguments->count && !field->sh->stopped; i++) {
 		const struct cw_word *word = &arguments->words[i];
 
 		if (i > 0)
 			finish(field);
-		/* Next to other text, a word that may vanish leaves that text's place unknown. */
 		add_text(field, word->text, true);
 		if (word->unknown)
 			add_unknown(field, arguments->certainties[i], word->many);
 	}
 }
 
+/* The words of "$@" or "${name[@]}", if the part is one of those and they are known. */
+static const struct cw_sh_fields *list_of(struct cw_shell *sh, const struct cw_sh_part *part)
+{
+	const struct cw_sh_binding *array;
+
+	if (!part->quoted || !part->spread)
+		return NULL;
+	if (part->op != CW_SH_ELEMENTS)
+		return part->op == CW_SH_PLAIN ? sh->now->arguments : NULL;
+	array = cw_sh_find(sh, sh->now, part->text, false);
+	return array ? array->elements : NULL;
+}
+
 static void add_expansion(struct field *field, const struct cw_sh_part *part)
 {
-	const struct cw_sh_fields *arguments = field->sh->now->arguments;
+	const struct cw_sh_fields *list = field->out ? list_of(field->sh, part) : NULL;
 	struct cw_sh_value value;
 
-	if (field->out && part->quoted && part->spread && part->op == CW_SH_PLAIN && arguments) {
-		add_arguments(field, arguments);
+	if (list) {
+		add_list(field, list);
 		return;
 	}
 	value = cw_sh_evaluate(field->sh, part);
@@ -268,7 +280,8 @@ static size_t value_start(const struct cw_sh_word *word)
 {
 	struct cw_str text, rest;
 
-	if (!word->parts || word->parts->kind != CW_SH_TEXT || word->parts->quoted)
+	if (word->is_element || !word->parts || word->parts->kind != CW_SH_TEXT ||
+	    word->parts->quoted)
 		return 0;
 	text = word->parts->text;
 	rest = cw_sh_after(text, cw_sh_name_length(text));

@@ -10,6 +10,7 @@ core_libcore_la_SOURCES += \
 	core/shell/glob.c \
 	core/shell/loop.c \
 	core/shell/option.c \
+	core/shell/output.c \
 	core/shell/parameter.c \
 	core/shell/parse.c \
 	core/shell/parse_compound.c \

@@ -42,6 +42,17 @@ static bool set_named(struct cw_shell *sh, const struct cw_word *word, bool on)
 	       (!on && cw_sh_among(word->text, " history histexpand posix physical keyword "));
 }
 
+/* Makes the fields from `first` on the positional parameters. */
+static void keep_arguments(struct cw_shell *sh, const struct cw_sh_fields *fields, size_t first)
+{
+	struct cw_sh_fields *rest = cw_sh_alloc(sh, 1, sizeof(*rest));
+
+	if (rest)
+		*rest = (struct cw_sh_fields){ fields->words + first, fields->certainties + first,
+					       fields->count - first };
+	cw_sh_edit(sh)->arguments = rest;
+}
+
 struct cw_sh_flow cw_sh_set(struct cw_shell *sh, const struct cw_sh_command *command)
 {
 	const struct cw_sh_fields *fields = &command->fields;
@@ -65,8 +76,10 @@ struct cw_sh_flow cw_sh_set(struct cw_shell *sh, const struct cw_sh_command *com
 		if (!followed)
 			return cw_sh_give_up(sh, command, "may change how later commands are read");
 	}
-	if (at < fields->count)
+	if (at < fields->count && cw_str_is(fields->words[at].text, "-"))
 		cw_sh_edit(sh)->arguments = NULL;
+	else if (at < fields->count)
+		keep_arguments(sh, fields, at + cw_str_is(fields->words[at].text, "--"));
 	/* A shell that lacks one of the options may set none of them. */
 	return cw_sh_either(sh->other_shell ? cw_sh_join(sh, before, sh->now) : sh->now);
 }
@@ -94,14 +107,12 @@ struct cw_sh_flow cw_sh_shopt(struct cw_shell *sh, const struct cw_sh_command *c
 struct cw_sh_flow cw_sh_shift_arguments(struct cw_shell *sh, const struct cw_sh_command *command)
 {
 	const struct cw_sh_fields *old = sh->now->arguments;
-	struct cw_sh_fields *rest = NULL;
 
 	if (command->fields.count > 2)
 		cw_sh_may_abort(sh);
-	if (command->fields.count == 1 && old && old->count && !old->words[0].many &&
-	    (rest = cw_sh_alloc(sh, 1, sizeof(*rest))))
-		*rest = (struct cw_sh_fields){ old->words + 1, old->certainties + 1,
-					       old->count - 1 };
-	cw_sh_edit(sh)->arguments = rest;
+	if (command->fields.count == 1 && old && old->count && !old->words[0].many)
+		keep_arguments(sh, old, 1);
+	else
+		cw_sh_edit(sh)->arguments = NULL;
 	return cw_sh_either(sh->now);
 }

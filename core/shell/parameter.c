@@ -89,7 +89,7 @@ static struct cw_sh_value parameter(struct cw_shell *sh, const struct cw_sh_part
 	value = value_of(sh, part->text);
 	if (part->subscript || part->spread)
 		value = cw_sh_blur(value, value);
-	if (part->op == CW_SH_PLAIN)
+	if (part->op == CW_SH_PLAIN || part->op == CW_SH_ELEMENTS)
 		return value;
 	if (part->op == CW_SH_SLICE)
 		cw_sh_calculate(sh, part->operand);
@@ -122,56 +122,18 @@ static struct cw_sh_value parameter(struct cw_shell *sh, const struct cw_sh_part
 	return cw_sh_unknown(CW_SH_ANYTHING);
 }
 
-/* Whether the command prints nothing but numbers, so that arithmetic on its output is safe. */
-static bool prints_numbers(struct cw_shell *sh, const struct cw_sh_node *list)
-{
-	static const struct {
-		const char *program, *words;
-		bool needs_one, takes_numbers;
-	} printers[] = {
-		{ "wc", " -l -c -w -m ", false, false },
-		{ "date", " +%s +%s%N +%s%3N ", true, false },
-		{ "id", " -u -g ", true, false },
-		{ "nproc", " --all ", false, false },
-		{ "seq", " ", false, true },
-	};
-	const struct cw_sh_node *node = list->body;
-	size_t i = 0;
-
-	if (!node || node->next)
-		return false;
-	if (node->kind == CW_SH_PIPELINE)
-		for (node = node->body; node->next;)
-			node = node->next;
-	if (node->kind != CW_SH_SIMPLE || !node->words || node->assignments ||
-	    cw_sh_find(sh, sh->now, cw_sh_bare(node->words), true))
-		return false;
-	for (const struct cw_sh_redirect *each = node->redirects; each; each = each->next)
-		if (!each->is_stdin || each->kind == CW_SH_READ_WRITE)
-			return false;
-	while (i < CW_COUNT(printers) && !cw_str_is(cw_sh_bare(node->words), printers[i].program))
-		i++;
-	if (i == CW_COUNT(printers) || (printers[i].needs_one && !node->words->next))
-		return false;
-	for (const struct cw_sh_word *word = node->words->next; word; word = word->next)
-		if (!cw_sh_among(cw_sh_bare(word), printers[i].words) &&
-		    !(printers[i].takes_numbers && cw_sh_all_digits(cw_sh_bare(word))))
-			return false;
-	return true;
-}
-
-static struct cw_sh_value array(struct cw_shell *sh, const struct cw_sh_part *part)
+struct cw_sh_value cw_sh_expand_array(struct cw_shell *sh, const struct cw_sh_part *part,
+				      struct cw_sh_fields *out)
 {
 	struct cw_sh_value value = cw_sh_unknown(CW_SH_NUMBER);
-	struct cw_sh_fields fields = { 0 };
 
 	for (const struct cw_sh_word *word = part->operand; word; word = word->next) {
 		if (word->subscript)
 			cw_sh_calculate(sh, word->subscript);
-		cw_sh_expand(sh, word, &fields);
+		cw_sh_expand(sh, word, out);
 	}
-	for (size_t i = 0; i < fields.count; i++)
-		value = cw_sh_blur(value, cw_sh_field(&fields, i));
+	for (size_t i = 0; i < out->count; i++)
+		value = cw_sh_blur(value, cw_sh_field(out, i));
 	return value;
 }
 
@@ -189,7 +151,7 @@ struct cw_sh_value cw_sh_evaluate(struct cw_shell *sh, const struct cw_sh_part *
 		break;
 	case CW_SH_OUTPUT:
 		cw_sh_walk_subshell(sh, part->body, false, false);
-		if (prints_numbers(sh, part->body))
+		if (cw_sh_prints_numbers(sh, part->body))
 			value = cw_sh_unknown(CW_SH_NUMBER);
 		break;
 	case CW_SH_PROCESS:
@@ -199,11 +161,13 @@ struct cw_sh_value cw_sh_evaluate(struct cw_shell *sh, const struct cw_sh_part *
 		cw_sh_calculate(sh, part->operand);
 		value = cw_sh_unknown(CW_SH_NUMBER);
 		break;
+	case CW_SH_UNCERTAIN:
+		break;
 	case CW_SH_PATTERN:
 		operand_of(sh, part);
 		break;
 	case CW_SH_ARRAY:
-		value = array(sh, part);
+		value = cw_sh_expand_array(sh, part, &(struct cw_sh_fields){ 0 });
 		break;
 	}
 	sh->depth--;

@@ -183,9 +183,9 @@ static struct cw_sh_node *parse_test(struct cw_sh_parser *p)
 {
 	struct cw_sh_node *node = cw_sh_new_node(p, CW_SH_TEST);
 	struct cw_sh_word **tail = &node->words;
+	size_t start = p->at;
 	bool regex = false;
 
-	cw_sh_needs_bash(p);
 	for (cw_sh_skip_lines(p); !p->fault && !cw_sh_accept_keyword(p, "]]");
 	     cw_sh_skip_lines(p)) {
 		struct cw_sh_word *word;
@@ -200,6 +200,10 @@ static struct cw_sh_node *parse_test(struct cw_sh_parser *p)
 			cw_sh_fault(p, "\"]]\" is missing");
 		}
 	}
+	/* To sh, [[ is a program's name, and these start other commands and redirections. */
+	if (p->other_shell &&
+	    cw_sh_has_any(cw_str_span(p->text.ptr + start, p->at - start), "|&<>(;\n"))
+		cw_sh_needs_bash(p);
 	return node;
 }
 

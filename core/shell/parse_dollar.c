@@ -117,12 +117,13 @@ static void read_braced(struct cw_sh_parser *p, struct cw_sh_part *part)
 {
 	bool length = !cw_sh_sees(p, "#}") && cw_sh_accept(p, "#");
 	bool indirect = !length && !cw_sh_sees(p, "!}") && cw_sh_accept(p, "!");
-	bool all = false;
+	bool all = false, elements;
 
 	part->braced = true;
 	part->text = read_parameter_name(p, true);
 	if (part->text.len == 0 || (cw_str_is(part->text, "$") && cw_sh_peek(p) != '}'))
 		cw_sh_fault(p, "a ${...} has an unknown form");
+	elements = !indirect && cw_sh_sees(p, "[@]");
 	if (cw_sh_accept(p, "[@]") || cw_sh_accept(p, "[*]"))
 		all = true;
 	else if (cw_sh_accept(p, "["))
@@ -145,7 +146,7 @@ static void read_braced(struct cw_sh_parser *p, struct cw_sh_part *part)
 	else if (indirect && !(all && part->op == CW_SH_PLAIN))
 		part->op = CW_SH_EVALUATE;
 	else if (all && part->op == CW_SH_PLAIN)
-		part->op = CW_SH_OTHER;
+		part->op = elements ? CW_SH_ELEMENTS : CW_SH_OTHER;
 }
 
 static void read_parameter(struct cw_sh_parser *p, struct cw_sh_draft *draft, bool quoted)
@@ -178,8 +179,12 @@ void cw_sh_parse_dollar(struct cw_sh_parser *p, struct cw_sh_draft *draft, bool 
 	} else if (cw_sh_accept(p, "{")) {
 		read_braced(p, cw_sh_draft_part(p, draft, CW_SH_PARAMETER, quoted));
 	} else if (!quoted && cw_sh_accept(p, "'")) {
-		cw_sh_needs_bash(p);
-		cw_sh_draft_text(p, draft, cw_sh_parse_escapes(p), true);
+		struct cw_str text = cw_sh_parse_escapes(p);
+
+		if (text.ptr)
+			cw_sh_draft_text(p, draft, text, true);
+		else
+			cw_sh_draft_part(p, draft, CW_SH_UNCERTAIN, true);
 	} else if (!quoted && cw_sh_peek(p) == '"') {
 		/* $"..." is looked up in a message catalogue, and is otherwise "...". */
 		cw_sh_needs_bash(p);
@@ -200,8 +205,8 @@ void cw_sh_parse_inner_dollar(struct cw_sh_parser *p, struct cw_sh_draft *draft)
 	/* Here bash decodes $'...' and then expands what comes out; a here-document does not. */
 	cw_sh_needs_bash(p);
 	text = cw_sh_parse_escapes(p);
-	if (cw_sh_has_any(text, "$`\"'\\(){}[]") ||
+	if (!text.ptr || cw_sh_has_any(text, "$`\"'\\(){}[]") ||
 	    cw_sh_has_any(cw_str_span(p->text.ptr + start, p->at - start), "$`"))
 		cw_sh_fault(p, "shells differ on $'...' in this place");
-	cw_sh_draft_part(p, draft, CW_SH_PATTERN, true);
+	cw_sh_draft_part(p, draft, CW_SH_UNCERTAIN, true);
 }

@@ -220,6 +220,10 @@ struct cw_sh_word *cw_sh_parse_enclosed(struct cw_sh_parser *p, int open, int cl
 	while ((c = cw_sh_peek(p)) && (c != close || level > 0)) {
 		if (!quoted && read_process(p, &draft))
 			continue;
+		/* Even in double quotes, bash runs the command in ${name#<(command)}. */
+		if (quoted && (close == '}' || close == ']') &&
+		    (cw_sh_sees(p, "<(") || cw_sh_sees(p, ">(")))
+			cw_sh_fault(p, "shells differ on <(...) in this place");
 		level += c == open;
 		level -= c == close;
 		if (quoted && cw_sh_accept(p, "'"))
@@ -254,6 +258,7 @@ static void read_array(struct cw_sh_parser *p, struct cw_sh_draft *draft)
 	for (cw_sh_skip_lines(p); !p->fault && !cw_sh_accept(p, ")"); cw_sh_skip_lines(p)) {
 		struct cw_sh_word *element = read_element(p);
 
+		element->is_element = true;
 		*tail = element;
 		tail = &element->next;
 	}

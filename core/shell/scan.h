@@ -71,7 +71,7 @@ struct cw_sh_node *cw_sh_parse_substitution(struct cw_sh_parser *p);
 /* Reads ((...)). If the parentheses prove to be two subshells, takes nothing and gives NULL. */
 struct cw_sh_word *cw_sh_parse_arithmetic(struct cw_sh_parser *p, const char *opening);
 
-/* parse_escape.c: the rest of a $'...' */
+/* parse_escape.c: the rest of a $'...'. The ptr is NULL if the shell or its locale decides. */
 struct cw_str cw_sh_parse_escapes(struct cw_sh_parser *p);
 
 /* parse_redirect.c */

@@ -186,7 +186,7 @@ static struct cw_sh_flow run(struct cw_shell *sh, const struct cw_sh_command *co
 	struct cw_sh_flow flow;
 
 	for (const struct cw_sh_word *word = node->assignments; word; word = word->next)
-		cw_sh_assign_word(sh, word);
+		cw_sh_assign_word(sh, word, true);
 	during = sh->now;
 	function = name->unknown ? NULL : cw_sh_find(sh, during, name->text, true);
 	flow = function ? run_function(sh, *command, function)
@@ -218,7 +218,7 @@ struct cw_sh_flow cw_sh_walk_simple(struct cw_shell *sh, const struct cw_sh_node
 		/* Shells differ on whether the redirections see the assignments. */
 		refused = sh->now;
 		for (const struct cw_sh_word *word = node->assignments; word; word = word->next)
-			cw_sh_assign_word(sh, word);
+			cw_sh_assign_word(sh, word, false);
 		if (node->redirects)
 			sh->now = cw_sh_join(sh, refused, sh->now);
 		cw_sh_redirect(sh, &command);

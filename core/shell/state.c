@@ -97,8 +97,10 @@ void cw_sh_lose_track(struct cw_shell *sh)
 	for (size_t i = 0; i < state->binding_count && !sh->stopped; i++) {
 		struct cw_sh_binding binding = *state->bindings[i];
 
-		if (binding.value.certainty == CW_SH_ANYTHING && !binding.is_function)
+		if (binding.value.certainty == CW_SH_ANYTHING && !binding.is_function &&
+		    !binding.elements)
 			continue;
+		binding.elements = NULL;
 		binding.value = cw_sh_unknown(CW_SH_ANYTHING);
 		binding.may_be_unset = binding.is_function;
 		put(sh, state, i, &binding);
@@ -173,9 +175,12 @@ static bool widen(struct cw_shell *sh, struct cw_sh_binding *binding,
 		if (!same_value(binding->value, value))
 			binding->value = cw_sh_blur(binding->value, value);
 		binding->attributes |= rival ? rival->attributes : 0;
+		if (!rival || rival->elements != binding->elements)
+			binding->elements = NULL;
 	}
 	return !same_value(was.value, binding->value) || was.attributes != binding->attributes ||
-	       was.may_be_unset != binding->may_be_unset || was.function != binding->function;
+	       was.may_be_unset != binding->may_be_unset || was.function != binding->function ||
+	       was.elements != binding->elements;
 }
 
 static void join_bindings(struct cw_shell *sh, struct cw_sh_state *joined,

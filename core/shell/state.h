@@ -50,7 +50,8 @@ struct cw_sh_function {
 struct cw_sh_binding {
 	struct cw_str name;
 	struct cw_sh_value value;
-	unsigned attributes; /* that it may have */
+	const struct cw_sh_fields *elements; /* of an array, if they are known */
+	unsigned attributes;                 /* that it may have */
 	bool is_function;
 	bool may_be_unset;
 	struct cw_sh_function *function; /* NULL if it may be one of several */
@@ -135,7 +136,7 @@ void cw_sh_assign(struct cw_shell *sh, struct cw_str name, struct cw_sh_value va
 void cw_sh_forget(struct cw_shell *sh, struct cw_str name);
 void cw_sh_add_attributes(struct cw_shell *sh, struct cw_str name, unsigned attributes);
 /* Expands and carries out name=value, name+=value, name[i]=value or name=(...). */
-void cw_sh_assign_word(struct cw_shell *sh, const struct cw_sh_word *word);
+void cw_sh_assign_word(struct cw_shell *sh, const struct cw_sh_word *word, bool before_command);
 void cw_sh_list_variables(struct cw_shell *sh, struct cw_scene *scene);
 
 #endif

@@ -14,12 +14,14 @@ enum cw_sh_part_kind {
 	CW_SH_PROCESS,    /* <(body) or >(body) */
 	CW_SH_ARITHMETIC, /* $((operand)) */
 	CW_SH_PATTERN,    /* @(operand) and the other extended patterns */
+	CW_SH_UNCERTAIN,  /* text that depends on the shell or on its locale */
 	CW_SH_ARRAY,      /* the (...) of an assignment: `operand` is its first element */
 };
 
 enum cw_sh_operator {
 	CW_SH_PLAIN,
 	CW_SH_LENGTH,    /* ${#name} */
+	CW_SH_ELEMENTS,  /* ${name[@]} */
 	CW_SH_DEFAULT,   /* ${name:-word} and ${name:?word} */
 	CW_SH_ASSIGN,    /* ${name:=word} */
 	CW_SH_SLICE,     /* ${name:offset:length} */
@@ -51,6 +53,7 @@ struct cw_sh_word {
 	struct cw_str name;
 	struct cw_sh_word *subscript;
 	bool append;
+	bool is_element;
 };
 
 enum cw_sh_redirect_kind {

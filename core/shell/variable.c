@@ -59,14 +59,14 @@ struct cw_sh_value cw_sh_lookup(struct cw_shell *sh, const struct cw_sh_state *s
 	return cw_sh_unknown(name.ptr[0] >= 'a' ? CW_SH_NUMBER : CW_SH_INHERITED);
 }
 
+/* A copy to change. Whatever the change, an array's elements are no longer followed. */
 static struct cw_sh_binding binding_of(struct cw_shell *sh, struct cw_str name)
 {
-	const struct cw_sh_binding *binding = cw_sh_find(sh, sh->now, name, false);
+	const struct cw_sh_binding *old = cw_sh_find(sh, sh->now, name, false);
 
-	if (binding)
-		return *binding;
-	return (struct cw_sh_binding){ .name = cw_arena_copy(sh->arena, name),
-				       .value = cw_sh_lookup(sh, sh->now, name) };
+	return (struct cw_sh_binding){ .name = old ? old->name : cw_arena_copy(sh->arena, name),
+				       .value = old ? old->value : cw_sh_lookup(sh, sh->now, name),
+				       .attributes = old ? old->attributes : 0 };
 }
 
 static void note_meaning(struct cw_shell *sh, struct cw_str name, struct cw_sh_value value)
@@ -137,13 +137,40 @@ static struct cw_sh_value appended(struct cw_shell *sh, struct cw_sh_value head,
 	return cw_sh_known(cw_buf_str(&text));
 }
 
-void cw_sh_assign_word(struct cw_shell *sh, const struct cw_sh_word *word)
+/* name=(...), whose elements are followed until the variable next changes. */
+static void assign_array(struct cw_shell *sh, const struct cw_sh_word *word)
 {
-	struct cw_sh_value value = cw_sh_expand_joined(sh, word, CW_SH_AS_VALUE);
+	struct cw_sh_fields *elements = cw_sh_alloc(sh, 1, sizeof(*elements));
+	struct cw_sh_binding binding;
+	struct cw_sh_value value;
+	bool followed;
 
+	if (!elements)
+		return;
+	value = cw_sh_expand_array(sh, word->parts, elements);
+	followed = !binding_of(sh, word->name).attributes && !cw_sh_is_kept_by_bash(word->name);
+	for (const struct cw_sh_word *each = word->parts->operand; each; each = each->next)
+		followed &= !each->subscript;
+	cw_sh_add_attributes(sh, word->name, CW_SH_FILTERED);
+	cw_sh_assign(sh, word->name, value);
+	binding = binding_of(sh, word->name);
+	binding.elements = followed ? elements : NULL;
+	cw_sh_bind(sh, &binding);
+}
+
+void cw_sh_assign_word(struct cw_shell *sh, const struct cw_sh_word *word, bool before_command)
+{
+	bool is_array = word->parts && word->parts->kind == CW_SH_ARRAY;
+	struct cw_sh_value value;
+
+	if (is_array && !before_command && !word->append && !word->subscript) {
+		assign_array(sh, word);
+		return;
+	}
+	value = cw_sh_expand_joined(sh, word, CW_SH_AS_VALUE);
 	if (word->subscript)
 		cw_sh_calculate(sh, word->subscript);
-	if (word->subscript || (word->parts && word->parts->kind == CW_SH_ARRAY))
+	if (word->subscript || is_array)
 		cw_sh_add_attributes(sh, word->name, CW_SH_FILTERED);
 	if (word->append)
 		value = appended(sh, cw_sh_lookup(sh, sh->now, word->name), value);

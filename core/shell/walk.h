@@ -158,6 +158,13 @@ const struct cw_sh_word *cw_sh_expand_braces(struct cw_shell *sh, const struct c
 /* parameter.c: maps what a part runs, and gives its value. */
 struct cw_sh_value cw_sh_evaluate(struct cw_shell *sh, const struct cw_sh_part *part);
 
+/* Adds an array's elements to `out`, and gives a value that covers them all. */
+struct cw_sh_value cw_sh_expand_array(struct cw_shell *sh, const struct cw_sh_part *part,
+				      struct cw_sh_fields *out);
+
+/* output.c: whether a substitution prints only numbers, on which arithmetic is safe. */
+bool cw_sh_prints_numbers(struct cw_shell *sh, const struct cw_sh_node *list);
+
 /* glob.c: adds the paths that match. Returns whether these are certain to be all. */
 bool cw_sh_glob(struct cw_shell *sh, struct cw_str pattern, struct cw_sh_fields *out);
 

@@ -1,0 +1,96 @@
+"""Real commands from NL2Bash, parsed and never run, against the programs that shfmt sees."""
+
+import json
+import re
+import shutil
+import subprocess
+
+from harness import codes, public_data, require
+
+
+def shfmt(*arguments, **options):
+    return subprocess.run(["shfmt", "-ln", "bash", *arguments], capture_output=True, text=True,
+                          check=False, **options)
+
+
+def literal(parts, quoted=False):
+    """A word's text with its quotes removed, or None if it holds an expansion."""
+    text = ""
+    for part in parts:
+        if part["Type"] == "Lit":
+            piece = re.sub(r'\\([$`"\\])' if quoted else r"\\(.)", r"\1", part["Value"])
+        elif part["Type"] == "SglQuoted":
+            piece = part.get("Value", "")
+        elif part["Type"] == "DblQuoted":
+            piece = literal(part.get("Parts", []), True)
+        else:
+            piece = None
+        if piece is None:
+            return None
+        text += piece
+    return text
+
+
+def programs(node):
+    """The program of each simple command in a tree of shfmt's; None for one that is not literal."""
+    if isinstance(node, dict):
+        if node.get("Type") == "CallExpr" and node.get("Args"):
+            yield literal(node["Args"][0]["Parts"])
+        elif node.get("Type") == "DeclClause":
+            yield node["Variant"]["Value"]
+        elif node.get("Type") == "LetClause":
+            yield "let"
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from programs(child)
+
+
+def programs_by_line(lines, folder):
+    """Two runs of shfmt: one to find the lines that it refuses, and one over all the rest."""
+    for number, line in enumerate(lines):
+        (folder / f"{number}.sh").write_text(line + "\n")
+    errors = shfmt("-l", ".", cwd=folder).stderr
+    refused = {int(number) for number in re.findall(r"^(\d+)\.sh:", errors, re.M)}
+    numbers = [number for number in range(len(lines)) if number not in refused]
+    # The blank line ends a command whose last character is a backslash.
+    done = shfmt("--to-json", input="".join(lines[number] + "\n\n" for number in numbers))
+    assert done.returncode == 0, done.stderr
+    found = {}
+    for statement in json.loads(done.stdout)["Stmts"]:
+        number = numbers[statement["Pos"]["Line"] // 2]
+        found.setdefault(number, []).extend(programs(statement))
+    return found
+
+
+def is_accounted_for(program, line, ours, home):
+    if program is None:
+        # Such as $HOME/bin/x or a loop's $command, which we follow to a literal.
+        return bool(ours)
+    if re.search(rf"\b{re.escape(program)} *\(\)|function +{re.escape(program)}\b", line):
+        return True
+    # shfmt drops a backslash that ends the line, which bash -c keeps.
+    return re.sub("^~(?=/|$)", home, program) in ours or program + "\\" in ours
+
+
+def test_no_program_is_missed_and_few_lines_are_opaque(scene):
+    require(shutil.which("shfmt"), "shfmt")
+    lines = public_data("nl2bash-commands.txt").read_text().rstrip("\n").split("\n")
+    theirs = programs_by_line(lines, scene.outside)
+    assert len(theirs) > 0.97 * len(lines)
+    scene.policy("paths: lexical\nstack: [{module: command, with: {allow: ['*']}}]")
+
+    opaque, missed = 0, []
+    for number, verdict in enumerate(scene.submit_all("check", lines)):
+        actions = verdict["actions"]
+        # A call that cannot be mapped at all is refused, and counts as opaque.
+        if "bad-argument" in codes(verdict) or "opaque" in (action["kind"] for action in actions):
+            opaque += 1
+            continue
+        ours = {action["argv"][0] for action in actions if action["kind"] == "exec"}
+        missed += [(program, lines[number]) for program in theirs.get(number, [])
+                   if not is_accounted_for(program, lines[number], ours, str(scene.home))]
+    print(f"{len(lines)} lines, {len(theirs)} read by shfmt, {opaque} opaque "
+          f"({opaque / len(lines):.1%}), {len(missed)} programs missed")
+    assert missed == []
+    assert opaque <= 0.08 * len(lines)
