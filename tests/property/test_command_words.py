@@ -34,11 +34,12 @@ def test_any_words_get_a_verdict(scene):
             for _ in range(20 + len(own)):
                 words = [chance.choice(chance.choice([own, ODD_WORDS]))
                          for _ in range(chance.randrange(7))]
-                calls.append(" ".join([key.split(",")[0], *words]))
+                # The backslash keeps `time` from being the shell's keyword.
+                calls.append("\\" + " ".join([key.split(",")[0], *words]))
     scene.policy("stack: [{module: command, with: {allow: ['*'], deny: ['* a -x b', '* -rf=a']}}]")
     for call, verdict in zip(calls, scene.submit_all("check", calls)):
         programs = [action["argv"][0] for action in verdict["actions"] if "argv" in action]
-        assert call.split()[0] in programs, (call, verdict)
+        assert call.split()[0][1:] in programs, (call, verdict)
 
 
 def test_no_nesting_hides_a_denied_command(scene):
