@@ -86,12 +86,13 @@ static void choose_path(struct writer *writer, struct cw_setup *setup, const str
 {
 	const struct cw_host *cw = writer->cw;
 	struct cw_arena *arena = cw->setup_arena(setup);
+	struct cw_str state = cw->setup_folder(setup, CW_FOLDER_STATE);
 	struct cw_str path = cw->value_str(given), folder;
 
 	if (!given)
-		path = cw->format(arena, "%s/" LOG_DEFAULT_NAME,
-				  cw->setup_folder(setup, CW_FOLDER_STATE).ptr);
+		path = cw->format(arena, "%s/" LOG_DEFAULT_NAME, state.ptr);
 	writer->path = path.ptr;
+	writer->is_in_state = cw->path_within(path, state);
 	cw->setup_protect(setup, path, CW_ACCESS_NONE);
 
 	/* Files that were rotated under an earlier policy are part of the log too. */
@@ -145,6 +146,18 @@ static int audit_record(const struct cw_host *cw, void *state, struct cw_arena *
 	return writer_record(state, arena, event, cw_str_span(record.ptr + 1, record.len - 2), err);
 }
 
+/* A sandbox hides the file that stood at the path when it started, not one renamed over it. */
+static bool would_be_uncovered(const struct writer *writer, struct cw_call *call)
+{
+	const struct cw_host *cw = writer->cw;
+	struct cw_error ignored;
+	struct cw_str real;
+
+	return writer->rotate_size > 0 && !writer->is_in_state &&
+	       cw->path_resolve(call, cw_str_of(writer->path), &real, &ignored) == 0 &&
+	       cw->path_within(real, cw->call_fact(call, CW_FACT_WORKSPACE));
+}
+
 /*
  * Grants nothing. A sandbox can hide only what exists, and it is prepared before the run's first
  * record, so the log is made here. If that fails, so will the record, and it gives the reason.
@@ -152,8 +165,16 @@ static int audit_record(const struct cw_host *cw, void *state, struct cw_arena *
 static int audit_grant(const struct cw_host *cw, void *state, struct cw_call *call,
 		       struct cw_error *err)
 {
-	if (cw->call_verb(call) == CW_VERB_RUN)
-		writer_create(state, cw->call_arena(call), err);
+	struct writer *writer = state;
+
+	if (cw->call_verb(call) != CW_VERB_RUN)
+		return 0;
+	if (would_be_uncovered(writer, call))
+		return cw->fail(err, NULL,
+				"a log that rotates cannot be kept from a run in the workspace; "
+				"move %s out of it",
+				writer->path);
+	writer_create(writer, cw->call_arena(call), err);
 	return 0;
 }
 

@@ -14,6 +14,7 @@
 struct writer {
 	const struct cw_host *cw;
 	const char *path;
+	bool is_in_state; /* the state folder, which is hidden from calls as a whole */
 	bool sync;
 	int64_t rotate_size; /* 0 for never */
 	int64_t keep;        /* 0 for all */

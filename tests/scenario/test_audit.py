@@ -63,19 +63,24 @@ def test_a_policy_names_its_log(log):
 
 
 def test_a_run_leaves_its_decision_and_its_result_and_cannot_reach_the_log(scene):
-    scene.policy("""
+    policy = """
         stack:
           - {module: command, with: {allow: [python3]}}
           - {module: filesystem, with: {write: [.]}}
-          - {module: audit, with: {path: "@W@/log.jsonl", rotate: 1MiB}}
-        """)
-    scene.write("probe.py", "import os\nos.system('cat log.jsonl; echo x >> log.jsonl;"
-                            "echo x > log.jsonl.d/x; echo x > control')")
+          - {module: audit, with: {path: "@W@/log.jsonl"}}
+        """
+    scene.policy(policy)
+    rotated = scene.write("log.jsonl.d/0000000000000001.jsonl", "an old decision")
+    scene.write("probe.py", f"import os\nos.system('cat log.jsonl {rotated}; echo x >> log.jsonl;"
+                            f"echo x > {rotated}; echo x > control')")
     assert "decision" not in scene.result(["python3", "probe.py"])["stdout"]
     decision, result = map(json.loads, (scene.workspace / "log.jsonl").read_text().splitlines())
     assert (result["call_id"], result["result"]["exit_code"]) == (decision["call_id"], 0)
-    assert (scene.workspace / "control").exists()
-    assert not (scene.workspace / "log.jsonl.d/x").exists()
+    assert (scene.workspace / "control").exists() and rotated.read_text() == "an old decision"
+
+    scene.policy(policy.replace("{path", "{rotate: 1MiB, path"))
+    verdict = scene.run(["python3", "probe.py"])
+    assert verdict["decision"] == "deny" and "that rotates" in verdict["reasons"][0]["message"]
 
 
 def test_calls_can_read_neither_the_log_nor_its_rotated_files_nor_its_key(log, keys):

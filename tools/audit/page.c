@@ -237,9 +237,9 @@ static void write_timeline(const struct page *page, const struct timeline *timel
 	fprintf(page->out, " <span class=\"dim\">%s allowed, %s asked, %s denied",
 		number(page, calls[OUTCOME_ALLOW]), number(page, calls[OUTCOME_ASK]),
 		number(page, calls[OUTCOME_DENY]));
-	if (count - from < timeline->session.count)
+	if (count - from < calls[SESSION_RECORDS])
 		fprintf(page->out, "; the last %s of %s records", number(page, count - from),
-			number(page, timeline->session.count));
+			number(page, calls[SESSION_RECORDS]));
 	fputs("</span></summary>\n<table>\n", page->out);
 	for (int64_t i = from; i < count; i++)
 		write_step(page, &timeline->steps[i % SUMMARY_STEPS]);

@@ -84,13 +84,14 @@ static void add_decision(struct summary *summary, struct cw_arena *arena,
 {
 	const struct cw_host *cw = cw_host_get();
 	const struct cw_value *actions = cw->value_get(record, "actions");
+	struct cw_str tool = log_identity(record, "tool");
 	enum outcome outcome = outcome_of(record);
 	int64_t ms;
 
 	summary->outcomes[outcome]++;
 	if (log_time_parse(log_text(record, "time").ptr, &ms) && ms >= 0)
 		histogram_add(&summary->histogram, ms, outcome);
-	tally_add(&summary->tools, log_identity(record, "tool"))->values[outcome]++;
+	tally_add(&summary->tools, tool.len > 0 ? tool : cw_str_of("(no tool)"))->values[outcome]++;
 	if (outcome != OUTCOME_ALLOW)
 		add_refusals(summary, arena, cw->value_get(record, "reasons"), outcome);
 	for (size_t i = 0; i < cw->value_count(actions); i++) {
@@ -158,6 +159,9 @@ static void add_step(struct summary *summary, struct cw_arena *arena,
 	session = tally_add(&summary->sessions, name);
 	if (strcmp(envelope->event, "decision") == 0)
 		session->values[outcome_of(record)]++;
+	else
+		session->count--;
+	session->values[SESSION_RECORDS]++;
 	timeline = timeline_of(summary, session);
 	timeline->session = *session;
 	timeline->last_seen = summary->records;

@@ -19,6 +19,9 @@ enum outcome {
 	OUTCOME_COUNT,
 };
 
+/* A session's row counts its calls, and has all its records as one more value. */
+#define SESSION_RECORDS OUTCOME_COUNT
+
 /* The values of a row that counts runs. */
 enum usage {
 	USAGE_CPU_MS,
