@@ -13,7 +13,7 @@
 #include <semaphore.h>
 #include <signal.h>
 
-/* Two bytes of SQL can add a level, which takes under 200 bytes. Unused pages cost nothing. */
+/* Room for a level of recursion for every two bytes of SQL. Unused pages cost nothing. */
 #define STACK_BYTES (SQL_BYTES_MAX * 256)
 
 static struct {

@@ -33,7 +33,7 @@ def test_long_and_deep_texts_are_read_or_refused(scene):
     ordinary = [
         "SELECT 1" + "+1" * 500,
         " UNION ".join(["TABLE orders"] * 500),
-        "SELECT " + "(SELECT " * 200 + "1" + ")" * 200,
+        "SELECT " + "(SELECT " * 250 + "1" + ")" * 250,
         "SELECT 1 FROM orders WHERE id IN (" + "1," * 10_000 + "1)",
     ]
     beyond = [
