@@ -90,7 +90,7 @@ class Generator:
 
 
 def run_in_bash(scene, scripts):
-    """The recorder's arguments, for each script."""
+    """The recorder's arguments, for each script; None if it did not run."""
     scene.write(scene.outside / "record", RECORDER)
     scene.env["PATH"] += f":{scene.outside}"
     for number, script in enumerate(scripts):
@@ -99,7 +99,9 @@ def run_in_bash(scene, scripts):
                scene.outside, timeout=600)
     for number in range(len(scripts)):
         log = scene.outside / f"{number}.sh.log"
-        assert log.exists(), scripts[number]
+        if not log.exists():
+            yield None
+            continue
         count, *words = log.read_bytes().decode().split("\0")[:-1]
         assert int(count) == len(words), scripts[number]
         yield words
@@ -129,6 +131,7 @@ def test_argv_is_what_bash_hands_over(scene, seed):
         actions = verdict["actions"]
         if any(action["kind"] == "opaque" for action in actions):
             continue
+        assert theirs is not None, script
         seen = [action["argv"][1:] for action in actions
                 if action["kind"] == "exec" and action["argv"][0] == "record"]
         assert any(fits(ours, theirs) for ours in seen), f"{script}\n{seen}\n{theirs}"

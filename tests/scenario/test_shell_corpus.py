@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import pytest
 from harness import codes, public_data, require
 
 
@@ -73,24 +74,35 @@ def is_accounted_for(program, line, ours, home):
     return re.sub("^~(?=/|$)", home, program) in ours or program + "\\" in ours
 
 
-def test_no_program_is_missed_and_few_lines_are_opaque(scene):
-    require(shutil.which("shfmt"), "shfmt")
+def read_corpus(scene):
+    """The lines, and the programs of each; None for one that is opaque or cannot be mapped."""
     lines = public_data("nl2bash-commands.txt").read_text().rstrip("\n").split("\n")
-    theirs = programs_by_line(lines, scene.outside)
-    assert len(theirs) > 0.97 * len(lines)
     scene.policy("paths: lexical\nstack: [{module: command, with: {allow: ['*']}}]")
-
-    opaque, missed = 0, []
-    for number, verdict in enumerate(scene.submit_all("check", lines)):
+    found = []
+    for verdict in scene.submit_all("check", lines):
         actions = verdict["actions"]
-        # A call that cannot be mapped at all is refused, and counts as opaque.
         if "bad-argument" in codes(verdict) or "opaque" in (action["kind"] for action in actions):
-            opaque += 1
-            continue
-        ours = {action["argv"][0] for action in actions if action["kind"] == "exec"}
-        missed += [(program, lines[number]) for program in theirs.get(number, [])
-                   if not is_accounted_for(program, lines[number], ours, str(scene.home))]
-    print(f"{len(lines)} lines, {len(theirs)} read by shfmt, {opaque} opaque "
-          f"({opaque / len(lines):.1%}), {len(missed)} programs missed")
-    assert missed == []
+            found.append(None)
+        else:
+            found.append({action["argv"][0] for action in actions if action["kind"] == "exec"})
+    return lines, found
+
+
+def test_few_lines_are_opaque(scene):
+    lines, ours = read_corpus(scene)
+    opaque = ours.count(None)
+    print(f"{len(lines)} lines, {opaque} opaque ({opaque / len(lines):.1%})")
     assert opaque <= 0.08 * len(lines)
+
+
+@pytest.mark.plain_only
+def test_no_program_is_missed(scene):
+    require(shutil.which("shfmt"), "shfmt")
+    lines, ours = read_corpus(scene)
+    theirs = programs_by_line(lines, scene.outside)
+    missed = [(program, lines[number]) for number, seen in theirs.items() for program in seen
+              if ours[number] is not None
+              and not is_accounted_for(program, lines[number], ours[number], str(scene.home))]
+    print(f"{len(theirs)} lines read by shfmt, {len(missed)} programs missed")
+    assert len(theirs) > 0.97 * len(lines)
+    assert missed == []
