@@ -4,7 +4,7 @@
 'use strict';
 
 // Where Node keeps the dispatcher that fetch uses unless it is given another.
-const GLOBAL_DISPATCHER = Symbol.for('undici.globalDispatcher.1');
+const PLACES = [2, 1].map((version) => Symbol.for(`undici.globalDispatcher.${version}`));
 
 function tunnel(proxy, { hostname, port }, done) {
   const host = hostname.replace(/^\[|\]$/g, '');
@@ -54,9 +54,10 @@ if (typeof globalThis.fetch === 'function' && process.env.http_proxy) {
     if (!redirected) {
       redirected = true;
       new Headers(); // makes Node set its dispatcher up
-      const agent = globalThis[GLOBAL_DISPATCHER];
-      // A program that has installed a proxy agent of its own keeps it.
-      if (agent && agent.constructor.name === 'Agent') redirect(agent, new URL(proxy));
+      for (const agent of new Set(PLACES.map((place) => globalThis[place]))) {
+        // A program that has installed a proxy agent of its own keeps it.
+        if (agent && agent.constructor.name === 'Agent') redirect(agent, new URL(proxy));
+      }
     }
     return original.apply(this, args);
   };
