@@ -7,7 +7,9 @@ declare -A PACKAGES=(
 		libcurl4-openssl-dev libhiredis-dev libmicrohttpd-dev libpg-query-dev libcmocka-dev
 		python3"
 	[test]="python3-pytest python3-pytest-xdist python3-yaml python3-venv python3-pip git curl wget
-		openssl minisign redis-server shfmt nodejs default-jdk-headless util-linux procps strace"
+		openssl minisign redis-server shfmt nodejs default-jdk-headless util-linux procps strace
+		abigail-tools dpkg-dev python3-jsonschema"
+	[package]="dpkg-dev"
 	[lint]="clang-format clang-tidy shellcheck lua-check flake8 mandoc"
 )
 
@@ -21,6 +23,8 @@ install_sets() {
 		[ -n "${PACKAGES[$set]:-}" ] || { echo "dev: no set \"$set\"" >&2; return 2; }
 		for package in ${PACKAGES[$set]}; do wanted+=("$package"); done
 	done
+	# Node's own packages bring npm along, and conflict with Debian's.
+	[[ " $* " != *" test "* ]] || command -v npm >/dev/null || wanted+=(npm)
 	if ! command -v apt-get >/dev/null; then
 		echo "dev: this is not Debian or Ubuntu; install your system's packages for:"
 		echo "${wanted[*]}" | fold -s -w 96 | sed 's/^/    /'

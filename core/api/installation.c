@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/loader/loader.h"
+#include "core/policy/policy.h"
 #include "core/sign/sign.h"
 #include "core/util/error.h"
 #include "core/value/json.h"
@@ -50,6 +51,15 @@ char *cw_module_describe(const char *module, struct cw_error *err)
 
 	if (load_alone(arena, module, &loaded, err) == 0)
 		text = cw_json_export(arena, cw_module_value(arena, &loaded), err);
+	cw_arena_free(arena);
+	return text;
+}
+
+char *cw_policy_keys(struct cw_error *err)
+{
+	struct cw_arena *arena = cw_arena_new();
+	char *text = cw_json_export(arena, cw_options_value(arena, cw_policy_options), err);
+
 	cw_arena_free(arena);
 	return text;
 }

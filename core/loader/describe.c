@@ -66,6 +66,11 @@ static struct cw_value *options_value(struct cw_arena *arena, const struct cw_op
 	return list;
 }
 
+struct cw_value *cw_options_value(struct cw_arena *arena, const struct cw_option *options)
+{
+	return options_value(arena, options, 0);
+}
+
 static struct cw_value *roles_value(struct cw_arena *arena, const struct cw_module *module)
 {
 	bool permits = module->voter && (module->voter->flags & CW_VOTER_PERMITS);
@@ -102,6 +107,6 @@ struct cw_value *cw_module_value(struct cw_arena *arena, const struct cw_module 
 		cw_map_put(arena, map, "kinds", words_value(arena, module->voter->kinds));
 	if (module->mapper)
 		put_text(arena, map, "meaning", module->mapper->meaning);
-	cw_map_put(arena, map, "options", options_value(arena, module->options, 0));
+	cw_map_put(arena, map, "options", cw_options_value(arena, module->options));
 	return map;
 }

@@ -21,6 +21,9 @@ int cw_module_load(struct cw_arena *arena, const struct cw_layout *layout,
 		   const struct cw_trust *trust, struct cw_str path, struct cw_module *module,
 		   struct cw_error *err);
 
+/* [{name, type, help, default, flags that are set, choices, fields}] */
+struct cw_value *cw_options_value(struct cw_arena *arena, const struct cw_option *options);
+
 /* {name, summary, abi, roles, options} */
 struct cw_value *cw_module_value(struct cw_arena *arena, const struct cw_module *module);
 

@@ -26,26 +26,44 @@ static const struct cw_option approval_options[] = {
 	{ 0 },
 };
 
-static const struct cw_option file_options[] = {
+const struct cw_option cw_policy_options[] = {
 	{ .name = "version",
 	  .type = CW_OPTION_COUNT,
 	  .flags = CW_OPTION_REQUIRED,
 	  .help = "Start the file with \"version: 1\"." },
 	{ .name = "unmatched",
 	  .type = CW_OPTION_CHOICE,
-	  .choices = (const char *const[]){ "deny", "ask", NULL } },
+	  .choices = (const char *const[]){ "deny", "ask", NULL },
+	  .help = "The fate of an action that nothing permits." },
 	{ .name = "paths",
 	  .type = CW_OPTION_CHOICE,
-	  .choices = (const char *const[]){ "resolve", "lexical", NULL } },
-	{ .name = "include", .type = CW_OPTION_STRING, .flags = CW_OPTION_LIST },
-	{ .name = "tools", .type = CW_OPTION_ANY, .flags = CW_OPTION_NAMED },
-	{ .name = "programs", .type = CW_OPTION_ANY, .flags = CW_OPTION_NAMED },
+	  .choices = (const char *const[]){ "resolve", "lexical", NULL },
+	  .help = "Whether paths are followed on this machine, or judged by their text." },
+	{ .name = "include",
+	  .type = CW_OPTION_STRING,
+	  .flags = CW_OPTION_LIST,
+	  .help = "Policies whose stacks run first." },
+	{ .name = "tools",
+	  .type = CW_OPTION_ANY,
+	  .flags = CW_OPTION_NAMED,
+	  .help = "What each tool's arguments mean." },
+	{ .name = "programs",
+	  .type = CW_OPTION_ANY,
+	  .flags = CW_OPTION_NAMED,
+	  .help = "Additions to the table of programs." },
 	{ .name = "stack",
 	  .type = CW_OPTION_MAP,
 	  .flags = CW_OPTION_LIST,
-	  .fields = cw_entry_options },
-	{ .name = "store", .type = CW_OPTION_MAP, .fields = cw_store_options },
-	{ .name = "approvals", .type = CW_OPTION_MAP, .fields = approval_options },
+	  .fields = cw_entry_options,
+	  .help = "The modules that vote, in order." },
+	{ .name = "store",
+	  .type = CW_OPTION_MAP,
+	  .fields = cw_store_options,
+	  .help = "Where counters, labels and approvals are kept." },
+	{ .name = "approvals",
+	  .type = CW_OPTION_MAP,
+	  .fields = approval_options,
+	  .help = "Settings for calls that wait for a person." },
 	{ 0 },
 };
 
@@ -91,7 +109,7 @@ static const struct cw_value *read_keys(struct cw_setup *setup, struct cw_str pa
 		cw_fail(err, version, "this Callward reads policies of version 1, not %s",
 			version->text.ptr);
 	else
-		return cw_options_check(setup->arena, document, file_options, err);
+		return cw_options_check(setup->arena, document, cw_policy_options, err);
 	return NULL;
 }
 

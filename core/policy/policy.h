@@ -23,6 +23,9 @@ enum cw_control {
 /* By enum cw_control, ending with NULL. */
 extern const char *const cw_control_names[];
 
+/* The keys of a policy file. */
+extern const struct cw_option cw_policy_options[];
+
 /* One line of the stack: a module with its options and its state. */
 struct cw_entry {
 	struct cw_module module;

@@ -1,10 +1,5 @@
 #include "core/value/value.h"
 
-enum cw_type cw_value_type(const struct cw_value *value)
-{
-	return value ? value->type : CW_TYPE_NULL;
-}
-
 bool cw_value_bool(const struct cw_value *value)
 {
 	return value && value->type == CW_TYPE_BOOL && value->truth;
@@ -23,11 +18,6 @@ double cw_value_number(const struct cw_value *value)
 struct cw_str cw_value_str(const struct cw_value *value)
 {
 	return value && value->type == CW_TYPE_STRING ? value->text : cw_str_of("");
-}
-
-size_t cw_value_count(const struct cw_value *value)
-{
-	return value ? value->count : 0;
 }
 
 const struct cw_value *cw_value_at(const struct cw_value *value, size_t index)

@@ -32,12 +32,20 @@ struct cw_value {
 	};
 };
 
-enum cw_type cw_value_type(const struct cw_value *value);
+static inline enum cw_type cw_value_type(const struct cw_value *value)
+{
+	return value ? value->type : CW_TYPE_NULL;
+}
+
+static inline size_t cw_value_count(const struct cw_value *value)
+{
+	return value ? value->count : 0;
+}
+
 bool cw_value_bool(const struct cw_value *value);
 int64_t cw_value_int(const struct cw_value *value);
 double cw_value_number(const struct cw_value *value);
 struct cw_str cw_value_str(const struct cw_value *value);
-size_t cw_value_count(const struct cw_value *value);
 const struct cw_value *cw_value_at(const struct cw_value *value, size_t index);
 struct cw_str cw_value_key(const struct cw_value *map, size_t index);
 const struct cw_value *cw_value_get(const struct cw_value *map, const char *key);

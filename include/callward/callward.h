@@ -240,6 +240,9 @@ CW_PUBLIC char *cw_folder_path(enum cw_folder folder, struct cw_error *err);
 /* A module, by name or path, as JSON: {name, summary, abi, roles, options}. */
 CW_PUBLIC char *cw_module_describe(const char *module, struct cw_error *err);
 
+/* The keys of a policy file as JSON, in the form of a module's options. */
+CW_PUBLIC char *cw_policy_keys(struct cw_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -142,7 +142,8 @@ def test_the_prompt(scene, answer, status, asks_again):
     scene.policy(POLICY)
     first, seen = at_terminal(scene, answer, "--", "echo", "one")
     assert first == status and "exec echo one" in seen
-    assert ("needs your approval" in at_terminal(scene, b"n\n", "--", "echo", "one")[1]) == asks_again
+    again = at_terminal(scene, b"n\n", "--", "echo", "one")[1]
+    assert ("needs your approval" in again) == asks_again
     assert at_terminal(scene, b"n\n", "--", "echo", "two")[0] == 126
     assert at_terminal(scene, b"n\n", "--session", "other", "--", "echo", "one")[0] == 126
 
