@@ -1,6 +1,7 @@
 """What the audit module writes, and what `callward audit verify` makes of it."""
 
 import json
+import os
 import re
 import socket
 
@@ -123,6 +124,17 @@ def test_long_records_and_pipes(log):
     assert log.assert_good()["last"] == 3
     done = log.scene.callward("audit", "verify", "-", stdin=log.path.read_text())
     assert done.stdout.startswith("ok: 3 records")
+
+
+def test_progress_shows_only_on_a_terminal(log):
+    log.replace(chain({"text": "x" * 100_000} for _ in range(10)))
+    assert log.audit("verify").stderr == ""
+    ours, theirs = os.openpty()
+    with open(ours, "rb", buffering=0) as terminal, open(theirs) as other_end:
+        log.scene.env["TERM"] = "xterm"
+        log.scene.start("audit", "verify", log.path, stderr=other_end).wait(60)
+        os.write(theirs, b"so that there is something to read")
+        assert re.search(rb"verifying \d+%", terminal.read(4096))
 
 
 @pytest.mark.parametrize("torn", [b'{"half', b"\0" * 5000, b'{"v":1,"seq":3 <to',

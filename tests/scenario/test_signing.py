@@ -3,8 +3,11 @@
 import base64
 import hashlib
 import json
+import os
 import shutil
 import struct
+import subprocess
+import termios
 
 import pytest
 from harness import require
@@ -59,6 +62,18 @@ def encrypted(key, memory=1 << 24):
 def test_both_programs_unlock_the_same_key(scene, shell, sign):
     write_key(scene, encrypted(secret_key(scene, shell)))
     shell(f"{sign} file; minisign -V -p k.pub -m file", stdin="dummy pass\n")
+
+
+def test_a_password_is_not_echoed(scene, shell):
+    write_key(scene, encrypted(secret_key(scene, shell)))
+    ours, theirs = os.openpty()
+    with open(ours, "r+b", buffering=0) as terminal, open(theirs) as other_end:
+        signer = scene.start("sign", "-s", "k.key", "file", stdin=other_end, stderr=subprocess.PIPE)
+        with signer:
+            assert signer.stderr.read(10) == b"Password: "
+            terminal.write(b"dummy pass\n")
+        assert (signer.returncode, terminal.read(100)) == (0, b"\r\n")
+        assert termios.tcgetattr(other_end)[3] & termios.ECHO
 
 
 def test_a_secret_key_that_cannot_be_used_is_explained(scene, shell):
