@@ -224,6 +224,16 @@ def test_the_whole_stack_sees_each_request_once(scene, server):
     assert len(connect_records(scene)) == 4
 
 
+def test_guards_see_the_query_of_a_plain_request(scene, server):
+    network_policy(scene, {"module": "secrets", "with": {"patterns": {"dummy": "dummy_[0-9]{8}"}}},
+                   AUDIT, allow=[f"a.test:{server.port}"])
+    answers, _ = exchanges(scene, *(f"GET http://a.test:{server.port}/?q={word} HTTP/1.1\r\n\r\n"
+                                    for word in ("dummy_0123", "dummy_01234567")))
+    assert statuses(answers) == [200, 403]
+    assert server.requests() == ["GET /?q=dummy_0123"]
+    assert "dummy_01234567" not in "".join(connect_records(scene))
+
+
 @pytest.mark.parametrize("command", ["curl -s {}/bytes/{}", "curl -sp {}/bytes/{}",
                                      "head -c {1} /dev/zero | curl -s -T - {0}/status/200"],
                          ids=["down", "tunnel", "up"])

@@ -18,6 +18,8 @@ static bool add_action(struct link *link, struct cw_call *child, const char *add
 	cw->map_put(arena, fields, "port", cw->new_int(arena, link->target.port));
 	put_text(cw, arena, fields, "method", link->target.method);
 	put_text(cw, arena, fields, "path", link->target.path);
+	if (link->target.resource.len > 0)
+		put_text(cw, arena, fields, "resource", link->target.resource);
 	if (address) {
 		if (cw->host_parse(arena, cw_str_of(address), &canonical, &err) < 0)
 			return false;

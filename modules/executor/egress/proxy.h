@@ -57,6 +57,7 @@ struct target {
 	struct cw_str host; /* canonical */
 	int port;
 	struct cw_str method, path; /* empty if they cannot be seen */
+	struct cw_str resource;     /* the path and the query as sent, for guards to search */
 	bool is_tunnel;
 };
 

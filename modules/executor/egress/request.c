@@ -149,6 +149,7 @@ static int read_plain(struct link *link, struct request *request, struct cw_str 
 	if (read_url(link, request, url) < 0 || check_host(link, head) < 0 ||
 	    reveal(link, request->method, request->resource) < 0)
 		return -1;
+	link->target.resource = request->resource;
 	request->keeps_alive = !is_old && !head_lists(head, "connection", "close") &&
 			       !head_lists(head, "proxy-connection", "close");
 	request->is_websocket =
