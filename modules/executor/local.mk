@@ -73,3 +73,9 @@ test_helpers += tests/helpers/without
 tests_helpers_without_SOURCES = tests/helpers/without.c
 tests_helpers_without_CFLAGS = $(BASE_CFLAGS) $(SECCOMP_CFLAGS)
 tests_helpers_without_LDADD = $(SECCOMP_LIBS)
+
+unit_tests += tests/unit/test_launcher_messages
+tests_unit_test_launcher_messages_SOURCES = tests/unit/test_launcher_messages.c \
+	modules/executor/launcher/plan.c modules/executor/launcher/support.c modules/executor/wire.c
+tests_unit_test_launcher_messages_CPPFLAGS = $(CORE_CPPFLAGS)
+tests_unit_test_launcher_messages_LDADD = $(CMOCKA_LIBS)

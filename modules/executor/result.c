@@ -87,7 +87,9 @@ int result_fill(struct job *job, struct cw_error *err)
 	struct cw_value *violations = cw->new_list(job->arena), *result, *usage;
 	const int64_t traffic = job->egress ? cw_egress_finish(job->egress, violations) : 0;
 	const int status = job->last.done.status;
-	const int limit = job->passed_traffic ? CW_LIMIT_TRAFFIC : job->last.done.limit;
+	/* The program may have exited, on a connection that was cut, before the next step. */
+	const bool passed_traffic = job->egress && cw_egress_step(job->egress) == 1;
+	const int limit = passed_traffic ? CW_LIMIT_TRAFFIC : job->last.done.limit;
 	const bool has_limit = limit >= 0 && limit < CW_WIRE_LIMITS;
 
 	result = cw->run_result(job->run);

@@ -85,18 +85,16 @@ static bool passed_memory(struct meter *meter)
 /* Where the kernel holds the limit, a fork fails and the program goes on as it sees fit. */
 static bool passed_processes(struct meter *meter, int64_t unseen)
 {
+	const int64_t limit = limit_of(meter, CW_LIMIT_PROCESSES);
+	const unsigned holds = meter->sandbox->holds;
 	int64_t count = unseen;
 
-	if (meter->sandbox->holds & CW_HOLD_PROCESSES_CGROUP)
-		return false;
 	for (size_t i = 0; i < meter->tree.count; i++)
 		count += meter->tree.items[i].threads;
-	if (meter->sandbox->holds & CW_HOLD_PROCESSES_RLIMIT) {
-		meter->processes_were_full |=
-			count > 1 && count >= limit_of(meter, CW_LIMIT_PROCESSES);
-		return false;
-	}
-	return count > limit_of(meter, CW_LIMIT_PROCESSES);
+	/* A cgroup counts the forks that it refuses, but the rlimit comes first and does not. */
+	if (holds & CW_HOLD_PROCESSES_RLIMIT)
+		meter->processes_were_full |= count > 1 && count >= limit;
+	return !(holds & (CW_HOLD_PROCESSES_CGROUP | CW_HOLD_PROCESSES_RLIMIT)) && count > limit;
 }
 
 static bool passed_disk(struct meter *meter)
