@@ -73,28 +73,28 @@ static struct cw_sh_node *parse_simple(struct cw_sh_parser *p)
 	struct cw_sh_word **assignments = &node->assignments, **words = &node->words, *word;
 	struct cw_sh_redirect **redirects = &node->redirects;
 	bool declares = false;
+	size_t count = 0;
 
 	for (;;) {
 		if ((*redirects = cw_sh_parse_redirect(p))) {
 			redirects = &(*redirects)->next;
 		} else if (!cw_sh_sees_word(p)) {
 			break;
-		} else if (!node->words && (word = cw_sh_parse_assignment(p, false))) {
+		} else if (count == 0 && (word = cw_sh_parse_assignment(p, false))) {
 			*assignments = word;
 			assignments = &word->next;
 		} else {
 			word = declares ? cw_sh_parse_assignment(p, true) : NULL;
 			word = word ? word : cw_sh_parse_word(p);
-			if (words == &node->words)
+			if (count++ == 0)
 				declares = cw_sh_among(cw_sh_bare(word), DECLARERS);
 			*words = word;
 			words = &word->next;
 		}
 	}
-	if (!node->words && !node->assignments && !node->redirects)
+	if (count == 0 && !node->assignments && !node->redirects)
 		cw_sh_fault(p, "a command is missing");
-	if (node->words && !node->words->next && !node->assignments && !node->redirects &&
-	    sees_empty_parentheses(p))
+	if (count == 1 && !node->assignments && !node->redirects && sees_empty_parentheses(p))
 		return parse_function(p, node->words);
 	return node;
 }

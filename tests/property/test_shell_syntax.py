@@ -19,7 +19,8 @@ SHAPES = [
     "for x in §; do §; done", "case § in §) §;; esac", "declare x=§", ": <<E\n${PWD#§}\nE\n§",
     ": >&§", "x=§ eval §",
 ]
-DAMAGE = [*"'\"`\\$(){}[]#;|<\n\t =!E", "\\\n", "$(", "${x", "$((", "))", "<<E", "\nE\n", "$'", "\\\\"]
+DAMAGE = [*"'\"`\\$(){}[]#;|<\n\t =!E", "\\\n", "$(", "${x", "$((", "))",
+          "<<E", "\nE\n", "$'", "\\\\"]
 
 # A builtin notes the commands, so that thousands of texts take little time.
 DRIVER = """
