@@ -6,6 +6,7 @@
 #include "core/loader/layout.h"
 #include "core/util/arena.h"
 #include "core/util/error.h"
+#include "core/value/value.h"
 
 struct cw_caller *cw_caller_new(const char *workspace, struct cw_error *err)
 {
@@ -69,6 +70,18 @@ int cw_caller_protect(struct cw_caller *caller, const char *path, int secret)
 		return -1;
 	cw_protect(caller->arena, &caller->protection, absolute,
 		   secret ? CW_ACCESS_NONE : CW_ACCESS_READ);
+	return cw_arena_failed(caller->arena) ? -1 : 0;
+}
+
+int cw_caller_open_path(struct cw_caller *caller, const char *path)
+{
+	struct cw_str real;
+
+	if (cw_layout_absolute(caller->arena, path, true, &real, NULL) < 0)
+		return -1;
+	if (!caller->open_paths)
+		caller->open_paths = cw_new_list(caller->arena);
+	cw_list_add(caller->arena, caller->open_paths, cw_new_str(caller->arena, real));
 	return cw_arena_failed(caller->arena) ? -1 : 0;
 }
 

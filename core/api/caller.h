@@ -11,6 +11,7 @@ struct cw_caller {
 	bool workspace_exists;
 	char *agent, *session, *approver;
 	struct cw_protection protection;
+	struct cw_value *open_paths; /* a list, or NULL */
 	int64_t time_ms;
 
 	int input;

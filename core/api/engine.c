@@ -9,8 +9,7 @@
 
 struct cw_engine {
 	struct cw_arena *arena;
-	struct cw_str path;
-	struct cw_str scratch;
+	struct cw_policy_source source;
 	pthread_mutex_t lock; /* makes taking a reference to `policy` one step */
 	struct cw_policy *policy;
 };
@@ -34,8 +33,7 @@ int cw_engine_reload(struct cw_engine *engine, struct cw_error *err)
 {
 	struct cw_error unwanted;
 	struct cw_policy *old;
-	struct cw_policy *new =
-		cw_policy_load(engine->path.ptr, engine->scratch.ptr, err ? err : &unwanted);
+	struct cw_policy *new = cw_policy_load(&engine->source, err ? err : &unwanted);
 
 	if (!new)
 		return -1;
@@ -47,7 +45,8 @@ int cw_engine_reload(struct cw_engine *engine, struct cw_error *err)
 	return 0;
 }
 
-static struct cw_engine *open_engine(const char *policy, const char *scratch, struct cw_error *err)
+static struct cw_engine *open_engine(const char *policy, const char *include, const char *scratch,
+				     struct cw_error *err)
 {
 	struct cw_arena *arena = cw_arena_new();
 	struct cw_engine *engine = cw_arena_alloc(arena, 1, sizeof(*engine));
@@ -59,9 +58,11 @@ static struct cw_engine *open_engine(const char *policy, const char *scratch, st
 	}
 	engine->arena = arena;
 	pthread_mutex_init(&engine->lock, NULL);
-	if ((!scratch || cw_layout_absolute(arena, scratch, true, &engine->scratch, err) == 0) &&
-	    cw_policy_find(arena, policy, &engine->path, err) == 0 && !cw_arena_failed(arena) &&
-	    cw_engine_reload(engine, err) == 0)
+	if ((!scratch ||
+	     cw_layout_absolute(arena, scratch, true, &engine->source.scratch, err) == 0) &&
+	    (!include || cw_policy_find(arena, include, &engine->source.include, err) == 0) &&
+	    cw_policy_find(arena, policy, &engine->source.path, err) == 0 &&
+	    !cw_arena_failed(arena) && cw_engine_reload(engine, err) == 0)
 		return engine;
 	if (cw_arena_failed(arena))
 		cw_fail_memory(err);
@@ -71,14 +72,19 @@ static struct cw_engine *open_engine(const char *policy, const char *scratch, st
 
 struct cw_engine *cw_engine_open(const char *policy, struct cw_error *err)
 {
-	return open_engine(policy, NULL, err);
+	return open_engine(policy, NULL, NULL, err);
+}
+
+struct cw_engine *cw_engine_open_with(const char *policy, const char *include, struct cw_error *err)
+{
+	return open_engine(policy, include, NULL, err);
 }
 
 struct cw_engine *cw_engine_open_trial(const char *policy, const char *scratch,
 				       struct cw_error *err)
 {
 	if (scratch)
-		return open_engine(policy, scratch, err);
+		return open_engine(policy, NULL, scratch, err);
 	cw_fail(err, NULL, "a trial needs a folder for its state");
 	return NULL;
 }

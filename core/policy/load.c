@@ -300,7 +300,18 @@ static void protect_installation(struct cw_setup *setup)
 		cw_setup_protect(setup, cw_str_of(named), CW_ACCESS_READ);
 }
 
-static int load(struct cw_policy *policy, const char *path, const char *scratch,
+static int read_files(struct loading *loading, const struct cw_policy_source *source,
+		      struct cw_error *err)
+{
+	struct cw_arena *arena = loading->setup.arena;
+
+	if (source->include.ptr &&
+	    read_file(loading, cw_arena_copy(arena, source->include), NULL, 0, err) < 0)
+		return -1;
+	return read_file(loading, cw_arena_copy(arena, source->path), NULL, 0, err);
+}
+
+static int load(struct cw_policy *policy, const struct cw_policy_source *source,
 		struct cw_error *err)
 {
 	struct cw_arena *arena = policy->arena;
@@ -313,8 +324,9 @@ static int load(struct cw_policy *policy, const char *path, const char *scratch,
 		return cw_fail(err, NULL, "libsodium cannot start");
 	crypto_generichash_init(&loading.hash, NULL, 0, sizeof(digest));
 	policy->files = cw_new_list(arena);
+	if (source->scratch.ptr)
+		policy->scratch = cw_arena_copy(arena, source->scratch);
 	if (cw_layout_find(arena, layout, err) < 0 ||
-	    (scratch && cw_layout_absolute(arena, scratch, true, &policy->scratch, err) < 0) ||
 	    cw_trust_load(arena, layout->folders[CW_FOLDER_CONFIG],
 			  layout->folders[CW_FOLDER_SYSTEM], &policy->trust, err) < 0)
 		return -1;
@@ -322,17 +334,16 @@ static int load(struct cw_policy *policy, const char *path, const char *scratch,
 		policy->home = layout->home;
 	protect_installation(&loading.setup);
 
-	if (read_file(&loading, cw_arena_copy(arena, cw_str_of(path)), NULL, 0, err) < 0 ||
-	    read_settings(&loading, err) < 0 || open_store(&loading, err) < 0 ||
-	    open_stack(&loading, err) < 0 || check_kinds(policy, err) < 0 ||
-	    list_tools(&loading, err) < 0)
+	if (read_files(&loading, source, err) < 0 || read_settings(&loading, err) < 0 ||
+	    open_store(&loading, err) < 0 || open_stack(&loading, err) < 0 ||
+	    check_kinds(policy, err) < 0 || list_tools(&loading, err) < 0)
 		return -1;
 	crypto_generichash_final(&loading.hash, digest, sizeof(digest));
 	policy->digest = cw_text_hex(arena, digest, sizeof(digest));
 	return 0;
 }
 
-struct cw_policy *cw_policy_load(const char *path, const char *scratch, struct cw_error *err)
+struct cw_policy *cw_policy_load(const struct cw_policy_source *source, struct cw_error *err)
 {
 	struct cw_arena *arena = cw_arena_new();
 	struct cw_policy *policy = cw_arena_alloc(arena, 1, sizeof(*policy));
@@ -346,7 +357,7 @@ struct cw_policy *cw_policy_load(const char *path, const char *scratch, struct c
 	policy->arena = arena;
 	atomic_init(&policy->references, 1);
 	pthread_mutex_init(&policy->lock, NULL);
-	rc = load(policy, path, scratch, err);
+	rc = load(policy, source, err);
 	if (cw_arena_failed(arena))
 		rc = cw_fail_memory(err);
 	if (rc == 0)

@@ -88,8 +88,14 @@ struct cw_setup {
 	crypto_generichash_state *hash;
 };
 
-/* `path` is what cw_policy_find gave. `scratch` is NULL unless this is a trial. */
-struct cw_policy *cw_policy_load(const char *path, const char *scratch, struct cw_error *err);
+/* What to load. These outlive the loading. */
+struct cw_policy_source {
+	struct cw_str path;    /* as cw_policy_find gives it */
+	struct cw_str include; /* the same, for a file to read first; ptr may be NULL */
+	struct cw_str scratch; /* absolute; ptr is NULL unless this is a trial */
+};
+
+struct cw_policy *cw_policy_load(const struct cw_policy_source *source, struct cw_error *err);
 struct cw_policy *cw_policy_hold(struct cw_policy *policy);
 void cw_policy_drop(struct cw_policy *policy);
 

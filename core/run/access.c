@@ -8,6 +8,7 @@
 struct named {
 	enum cw_access access;
 	bool recursive;
+	bool approved; /* by a person: only then does it open what the policy would ask about */
 };
 
 /* What the granting entries say together: allow, ask, deny, or no-match for want of a rule. */
@@ -63,14 +64,17 @@ static struct cw_str parent_of(struct cw_str path)
 	return cw_str_span(path.ptr, slash && slash > path.ptr ? (size_t)(slash - path.ptr) : 1);
 }
 
-static enum cw_access named_access(const struct cw_grant *grant, struct cw_str path)
+/* What the call's own paths open of one on which the granting entries cast `vote`. */
+static enum cw_access named_access(const struct cw_grant *grant, struct cw_str path,
+				   enum cw_vote vote)
 {
 	enum cw_access access = CW_ACCESS_NONE;
 
 	for (bool exact = true; grant->named.count > 0; exact = false, path = parent_of(path)) {
 		const struct named *named = cw_table_get(&grant->named, path);
 
-		if (named && (exact || named->recursive) && named->access > access)
+		if (named && (exact || named->recursive) && named->access > access &&
+		    (named->approved || vote != CW_VOTE_ASK))
 			access = named->access;
 		if (path.len <= 1)
 			break;
@@ -83,7 +87,7 @@ static bool may(struct cw_verdict *verdict, struct cw_str path, enum cw_access a
 	enum cw_vote vote = granted_vote(verdict, path, access);
 
 	return vote == CW_VOTE_ALLOW ||
-	       (vote != CW_VOTE_DENY && named_access(verdict->grant, path) >= access);
+	       (vote != CW_VOTE_DENY && named_access(verdict->grant, path, vote) >= access);
 }
 
 enum cw_access cw_access_to(struct cw_verdict *verdict, struct cw_str path)
@@ -98,7 +102,7 @@ bool cw_access_forbidden(struct cw_verdict *verdict, struct cw_str path)
 	enum cw_vote vote = granted_vote(verdict, path, CW_ACCESS_READ);
 
 	return vote == CW_VOTE_DENY ||
-	       (vote == CW_VOTE_ASK && named_access(verdict->grant, path) == CW_ACCESS_NONE);
+	       (vote == CW_VOTE_ASK && named_access(verdict->grant, path, vote) == CW_ACCESS_NONE);
 }
 
 bool cw_access_varies(struct cw_verdict *verdict, struct cw_str folder)
@@ -119,7 +123,7 @@ bool cw_access_varies(struct cw_verdict *verdict, struct cw_str folder)
 }
 
 static void name_path(struct cw_verdict *verdict, struct cw_str path, enum cw_access access,
-		      bool recursive)
+		      bool recursive, bool approved)
 {
 	struct cw_arena *arena = verdict->call.arena;
 	struct cw_grant *grant = verdict->grant;
@@ -131,7 +135,7 @@ static void name_path(struct cw_verdict *verdict, struct cw_str path, enum cw_ac
 	named = cw_arena_alloc(arena, 1, sizeof(*named));
 	if (!named)
 		return;
-	*named = (struct named){ access, recursive };
+	*named = (struct named){ access, recursive, approved };
 	cw_table_put(arena, &grant->named, path, named);
 	cw_grant_root(&verdict->call, path);
 	while (path.len > 1) {
@@ -144,11 +148,15 @@ void cw_access_add_named(struct cw_verdict *verdict)
 {
 	struct cw_call *call = &verdict->call;
 	const struct cw_value *files = cw_value_get(call->listing, "files");
+	const struct cw_value *opened = verdict->caller->open_paths;
 	struct cw_str path;
 
 	for (size_t i = 0; i < cw_value_count(files); i++)
 		if (cw_call_resolve(call, cw_value_str(cw_value_at(files, i)), &path, NULL) == 0)
-			name_path(verdict, path, CW_ACCESS_READ, true);
+			name_path(verdict, path, CW_ACCESS_READ, true, false);
+	for (size_t i = 0; i < cw_value_count(opened); i++)
+		name_path(verdict, cw_value_str(cw_value_at(opened, i)), CW_ACCESS_READ, true,
+			  false);
 	for (size_t i = 0; i < call->action_count; i++) {
 		const struct cw_action *action = &call->actions[i];
 		bool reads = cw_str_is(action->kind, "read");
@@ -156,6 +164,7 @@ void cw_access_add_named(struct cw_verdict *verdict)
 		if (reads || cw_str_is(action->kind, "write") || cw_str_is(action->kind, "delete"))
 			name_path(verdict, cw_value_text(action->fields, "path"),
 				  reads ? CW_ACCESS_READ : CW_ACCESS_WRITE,
-				  cw_value_bool(cw_value_get(action->fields, "recursive")));
+				  cw_value_bool(cw_value_get(action->fields, "recursive")),
+				  verdict->approved);
 	}
 }

@@ -91,6 +91,11 @@ void cw_verdict_refuse(struct cw_verdict *verdict, const struct cw_entry *entry,
 	verdict->decision = CW_DECISION_DENY;
 }
 
+bool cw_verdict_is_service(const struct cw_verdict *verdict)
+{
+	return verdict->call.verb == CW_VERB_RUN && (verdict->caller->run_flags & CW_RUN_SERVICE);
+}
+
 const struct cw_protected *cw_verdict_protection(const struct cw_verdict *verdict,
 						 struct cw_str path, enum cw_access wanted,
 						 bool beneath)

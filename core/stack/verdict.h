@@ -64,6 +64,9 @@ void cw_verdict_cast(struct cw_verdict *verdict, const struct cw_cast *cast);
 void cw_verdict_refuse(struct cw_verdict *verdict, const struct cw_entry *entry, enum cw_vote vote,
 		       size_t action, const char *code, const char *format, ...) CW_PRINTF(6, 7);
 
+/* Whether the call starts a server, as CW_RUN_SERVICE describes. */
+bool cw_verdict_is_service(const struct cw_verdict *verdict);
+
 /* The protected path, of the policy or the caller, that cw_protection_find would give. */
 const struct cw_protected *cw_verdict_protection(const struct cw_verdict *verdict,
 						 struct cw_str path, enum cw_access wanted,

@@ -29,8 +29,10 @@ static void vote_on_action(struct cw_verdict *verdict, const struct cw_entry *en
 	if (vote == CW_VOTE_ABSTAIN ||
 	    (skipped && (vote == CW_VOTE_ALLOW || vote == CW_VOTE_NO_MATCH)))
 		return;
-	/* A child's tool is Callward's own, so a list of an agent's tools need not name it. */
-	if (vote == CW_VOTE_NO_MATCH && call->parent && index == 0)
+	/* An agent's lists need not name a child's tool, which is ours, or the user's own server.
+	 */
+	if (vote == CW_VOTE_NO_MATCH &&
+	    ((call->parent && index == 0) || cw_verdict_is_service(verdict)))
 		return;
 	cw_ballot_close(&ballot, vote);
 	ballot.cast.counts =
@@ -108,8 +110,10 @@ static void open_tallies(const struct cw_verdict *verdict, struct cw_tally *tall
 {
 	tallies[0].covered = verdict->tool || verdict->call.parent;
 	for (size_t i = 1; i < count; i++)
-		tallies[i].covered = cw_str_is(
-			cw_value_text(verdict->call.actions[i].details, "exempt"), "wrapper");
+		tallies[i].covered =
+			cw_verdict_is_service(verdict) ||
+			cw_str_is(cw_value_text(verdict->call.actions[i].details, "exempt"),
+				  "wrapper");
 	for (size_t i = 0; i < verdict->cast_count; i++)
 		if (verdict->casts[i].action < count)
 			tallies[verdict->casts[i].action].refused = true;

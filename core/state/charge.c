@@ -24,11 +24,10 @@ void cw_charges_stage(struct cw_verdict *verdict, const struct cw_op *op,
 {
 	struct cw_call *call = &verdict->call;
 	struct cw_charge charge = { *op, *refusal };
-	bool service = call->verb == CW_VERB_RUN && (verdict->caller->run_flags & CW_RUN_SERVICE);
 	struct cw_charge *charges;
 
-	/* A child runs in its parent's place, and a server's calls take places of their own. */
-	if (op->kind == CW_OP_HOLD && (call->parent || service))
+	/* A child runs in its parent's place, and a server's calls are charged one by one. */
+	if ((op->kind == CW_OP_HOLD && call->parent) || cw_verdict_is_service(verdict))
 		return;
 	/* Other entries read the labels, and an entry that only monitors must change nothing. */
 	if (op->kind == CW_OP_JOIN && is_monitored(&charge) &&

@@ -41,6 +41,10 @@ struct cw_engine;
  */
 CW_PUBLIC struct cw_engine *cw_engine_open(const char *policy, struct cw_error *err);
 
+/* The same, as if the policy first included `include`, such as "tools/claude-code". */
+CW_PUBLIC struct cw_engine *cw_engine_open_with(const char *policy, const char *include,
+						struct cw_error *err);
+
 /*
  * Loads a policy for trying calls out. State is kept in the folder `scratch`, whatever store the
  * policy names; nothing is written to its log, and it runs no call.
@@ -77,7 +81,12 @@ enum cw_answer {
 enum cw_run_flag {
 	CW_RUN_TERMINAL = 1 << 0, /* the input is a terminal: give the program one of its own */
 	CW_RUN_DRY = 1 << 1,      /* list the changes to the workspace, and apply none */
-	CW_RUN_SERVICE = 1 << 2,  /* long-lived: the embedder holds cpu, wall and output itself */
+	/*
+	 * A long-lived server that the user, not a model, asked for. Starting it needs no permit
+	 * and spends no quota, though a deny holds. Its output is not inspected, and the embedder
+	 * holds cpu, wall and output itself.
+	 */
+	CW_RUN_SERVICE = 1 << 2,
 };
 
 /* Takes a piece of a run's output. Returns 0, or -1 if no more is wanted, which ends the run. */
@@ -96,6 +105,9 @@ CW_PUBLIC int cw_caller_set_session(struct cw_caller *caller, const char *sessio
 
 /* Keeps calls from changing a file or folder or, if `secret`, from reading it too. */
 CW_PUBLIC int cw_caller_protect(struct cw_caller *caller, const char *path, int secret) CW_MUST_USE;
+
+/* Lets runs read a file or folder, but for what the policy denies in it: a server's own code. */
+CW_PUBLIC int cw_caller_open_path(struct cw_caller *caller, const char *path) CW_MUST_USE;
 
 /* The time of calls, in milliseconds since 1970. Only a trial engine heeds it. */
 CW_PUBLIC void cw_caller_set_time(struct cw_caller *caller, int64_t time_ms);
