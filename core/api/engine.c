@@ -110,6 +110,12 @@ struct cw_verdict *cw_authorize(struct cw_engine *engine, const struct cw_caller
 	return cw_decide(borrow(engine), caller, CW_VERB_AUTHORIZE, cw_str_span(call, len));
 }
 
+struct cw_verdict *cw_replay(struct cw_engine *engine, const struct cw_caller *caller,
+			     struct cw_verdict *parent, const char *record, size_t len)
+{
+	return cw_decide_again(borrow(engine), caller, parent, cw_str_span(record, len));
+}
+
 struct cw_job *cw_job_start(struct cw_engine *engine, const struct cw_caller *caller,
 			    const char *call, size_t len)
 {

@@ -9,6 +9,7 @@
 #include "core/state/approval.h"
 #include "core/state/charge.h"
 #include "core/util/error.h"
+#include "core/value/json.h"
 #include "core/value/value.h"
 
 /* Each round that is lost means that the session gained a label, and a policy has few. */
@@ -74,7 +75,8 @@ static bool take_round(struct cw_verdict *verdict)
 		cw_charges_try(verdict);
 	if (verdict->decision == CW_DECISION_ASK)
 		cw_approval_seek(verdict);
-	if (verdict->decision == CW_DECISION_ALLOW && verdict->call.verb == CW_VERB_RUN)
+	if (verdict->decision == CW_DECISION_ALLOW && verdict->call.verb == CW_VERB_RUN &&
+	    !verdict->replayed)
 		cw_job_prepare(verdict);
 	deny_if_incomplete(verdict);
 	if (verdict->decision != CW_DECISION_ALLOW)
@@ -126,6 +128,15 @@ static void settle(struct cw_verdict *verdict)
 	record_decision(verdict);
 }
 
+static struct cw_verdict *reject(struct cw_verdict *verdict, const struct cw_error *err)
+{
+	cw_verdict_refuse(verdict, NULL, CW_VOTE_ERROR, CW_NO_ACTION, "bad-call", "%s",
+			  err->message);
+	verdict->decision = CW_DECISION_ERROR;
+	record_decision(verdict);
+	return verdict;
+}
+
 struct cw_verdict *cw_decide(struct cw_policy *policy, const struct cw_caller *caller,
 			     enum cw_verb verb, struct cw_str text)
 {
@@ -134,14 +145,58 @@ struct cw_verdict *cw_decide(struct cw_policy *policy, const struct cw_caller *c
 
 	if (!verdict)
 		return NULL;
-	if (read_call(verdict, text, &err) < 0) {
-		cw_verdict_refuse(verdict, NULL, CW_VOTE_ERROR, CW_NO_ACTION, "bad-call", "%s",
-				  err.message);
-		verdict->decision = CW_DECISION_ERROR;
-		record_decision(verdict);
-		return verdict;
-	}
+	if (read_call(verdict, text, &err) < 0)
+		return reject(verdict, &err);
 	map_call(verdict);
+	settle(verdict);
+	return verdict;
+}
+
+static int read_record(struct cw_verdict *verdict, bool has_parent, struct cw_str text,
+		       struct cw_error *err)
+{
+	struct cw_call *call = &verdict->call;
+	const struct cw_value *record;
+
+	if (!verdict->policy->scratch.ptr)
+		return cw_fail(err, NULL, "only a trial replays records");
+	record = verdict->replayed = cw_json_read(call->arena, text, err);
+	if (!record)
+		return -1;
+	if (!cw_value_get(record, "parent") == has_parent)
+		return cw_fail(err, NULL,
+			       "a child call, and no other, is replayed with its parent's verdict");
+	if (cw_str_is(cw_value_text(record, "verb"), "run"))
+		call->verb = CW_VERB_RUN;
+	call->lexical = call->lexical && call->verb != CW_VERB_RUN && !has_parent;
+	return read_call(verdict, cw_json_write(call->arena, cw_value_get(record, "call")), err);
+}
+
+/* A child has no arguments to map: the executor gave it its actions. */
+static void copy_actions(struct cw_call *call, const struct cw_value *actions)
+{
+	cw_call_map_tool(call);
+	for (size_t i = 1; i < cw_value_count(actions); i++)
+		cw_action_add(call, cw_value_text(cw_value_at(actions, i), "kind").ptr,
+			      cw_value_at(actions, i), NULL);
+}
+
+struct cw_verdict *cw_decide_again(struct cw_policy *policy, const struct cw_caller *caller,
+				   struct cw_verdict *parent, struct cw_str text)
+{
+	struct cw_verdict *verdict = cw_verdict_new(policy, caller, CW_VERB_AUTHORIZE);
+	struct cw_error err;
+
+	if (!verdict)
+		return NULL;
+	if (read_record(verdict, parent != NULL, text, &err) < 0)
+		return reject(verdict, &err);
+	if (parent) {
+		verdict->call.parent = &parent->call;
+		copy_actions(&verdict->call, cw_value_get(verdict->replayed, "actions"));
+	} else {
+		map_call(verdict);
+	}
 	settle(verdict);
 	return verdict;
 }

@@ -8,6 +8,10 @@
 struct cw_verdict *cw_decide(struct cw_policy *policy, const struct cw_caller *caller,
 			     enum cw_verb verb, struct cw_str text);
 
+/* What cw_replay does. It takes the reference too. */
+struct cw_verdict *cw_decide_again(struct cw_policy *policy, const struct cw_caller *caller,
+				   struct cw_verdict *parent, struct cw_str text);
+
 /* Each of these is the function of the same name in module.h. */
 struct cw_call *cw_child_new(struct cw_run *run, const char *tool);
 enum cw_decision cw_child_submit(struct cw_call *child, enum cw_verb verb);

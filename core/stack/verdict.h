@@ -33,7 +33,8 @@ struct cw_verdict {
 	const struct cw_caller *caller;
 	const struct cw_tool *tool; /* NULL if it is not listed */
 	enum cw_decision decision;
-	struct cw_str call_id; /* ties the call's records together */
+	const struct cw_value *replayed; /* the record that the call comes from, or NULL */
+	struct cw_str call_id;           /* ties the call's records together */
 
 	struct cw_cast *casts;
 	size_t cast_count;

@@ -193,6 +193,7 @@ static int file_request(struct cw_verdict *verdict, struct cw_str id, struct cw_
 
 void cw_approval_seek(struct cw_verdict *verdict)
 {
+	const struct cw_value *recorded = cw_value_get(verdict->replayed, "approval");
 	struct cw_error err;
 	struct cw_str id;
 	int rc;
@@ -202,7 +203,10 @@ void cw_approval_seek(struct cw_verdict *verdict)
 		verdict->decision = CW_DECISION_ALLOW;
 		return;
 	}
-	if (verdict->call.verb == CW_VERB_CHECK)
+	if (cw_value_get(recorded, "by"))
+		approve(verdict, cw_value_text(recorded, "id"), cw_value_text(recorded, "by"),
+			cw_value_text(recorded, "scope").ptr);
+	if (verdict->call.verb == CW_VERB_CHECK || verdict->replayed)
 		return;
 	id = id_of(verdict);
 	rc = use_grant(verdict, id, &err);

@@ -155,6 +155,15 @@ CW_PUBLIC struct cw_verdict *cw_authorize(struct cw_engine *engine, const struct
 CW_PUBLIC struct cw_verdict *cw_run(struct cw_engine *engine, const struct cw_caller *caller,
 				    const char *call, size_t len) CW_MUST_USE;
 
+/*
+ * On a trial engine, judges the call of a decision record from the log as it was made. Nothing
+ * runs, and an approval that was given counts as given. For the record of a child call, `parent`
+ * is the verdict that its parent's record got here, and must outlive this one; else it is NULL.
+ */
+CW_PUBLIC struct cw_verdict *cw_replay(struct cw_engine *engine, const struct cw_caller *caller,
+				       struct cw_verdict *parent, const char *record,
+				       size_t len) CW_MUST_USE;
+
 CW_PUBLIC enum cw_decision cw_verdict_decision(const struct cw_verdict *verdict) CW_MUST_USE;
 
 /* One line of JSON, with a set of enum cw_detail. The verdict owns all text that it returns. */
