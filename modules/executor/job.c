@@ -69,8 +69,9 @@ static void hear_end(struct job *job)
 		job->last = (struct cw_wire_message){ CW_WIRE_VERSION, CW_WIRE_FAILED,
 						      .text = "its supervisor was killed" };
 	job->has_ended = true;
+	/* Without namespaces the private folder is on the host, and must go before the result. */
 	cw_launcher_dismiss(&job->settings->launchers, &job->launcher,
-			    job->last.kind == CW_WIRE_DONE);
+			    job->last.kind == CW_WIRE_DONE && job->is_isolated);
 	cw_streams_drain(&job->streams);
 }
 
