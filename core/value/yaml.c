@@ -74,6 +74,11 @@ static const char *likely_fix(const struct reading *reading)
 		return "a value that starts with * must be quoted, as in \"*.example.com\"";
 	if (strstr(context, "tag") || strstr(context, "anchor"))
 		return "a value that starts with ! or & must be quoted";
+	if (cw_str_starts(line, "```"))
+		return "remove the Markdown fence around the YAML";
+	if (memmem(reading->text.ptr, reading->text.len, "\xc2\xa0", 2))
+		return "the file has a no-break space (U+00A0), as text from a web page may; use "
+		       "plain spaces";
 	if (memchr(line.ptr, '\t', line.len))
 		return "this line has a tab; YAML must be indented with spaces";
 	if (strstr(context, "quoted scalar"))

@@ -47,6 +47,8 @@ def test_a_policy_means_the_same_however_it_is_saved(scene, saved):
     ("stak: []", [":2:", 'unknown key "stak" (try "stack")']),
     ("stack: []\nstack: []", [":3:", 'repeated key "stack" (first on line 2)']),
     ("stack: []\nStack: []", [":3:", 'repeated key "stack"']),
+    ("```", [":2:", "Markdown fence"]),
+    ("unmatched:\u00a0ask\nstack: []", ["no-break space"]),
     ("unmatched: allow", [":2:", "deny, ask"]),
     ("stack:\n\t- module: command", [":3:", "tab"]),
     ("stack:\n- module: command\n  control: requierd", [":4:", 'try "required"']),
