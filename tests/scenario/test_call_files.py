@@ -1,6 +1,7 @@
 """Calls as they come, and the command line around them."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -145,3 +146,11 @@ def test_a_call_that_cannot_be_recorded_is_refused_and_spends_nothing(scene):
     (scene.outside / "log/audit.jsonl").rmdir()
     verdicts = scene.submit_all("authorize", [PING, PING])
     assert [verdict["decision"] for verdict in verdicts] == ["allow", "deny"]
+
+
+def test_a_signal_ends_a_run_whose_reader_has_stalled(scene):
+    with scene.start("run", "--", "head", "-c", "900k", "/dev/zero",
+                     stdout=subprocess.PIPE) as process:
+        assert process.stdout.read(1) == b"\0"
+        process.terminate()
+        assert process.wait(20) > 128

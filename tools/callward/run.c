@@ -1,11 +1,15 @@
 #include "run.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <termios.h>
 #include <unistd.h>
+
+/* Once we have been told to stop, how long a reader may keep us waiting. */
+#define STALL_MS 1000
 
 static bool interrupted;
 
@@ -14,18 +18,44 @@ bool run_was_interrupted(void)
 	return interrupted;
 }
 
+/* The signals that are ours to pass on, while a job runs; else -1. */
+static int signals = -1;
+
+/* The signals that were taken while output was blocked. */
+static sigset_t deferred;
+
+/* Returns the signal, or 0. */
+static int take_signal(void)
+{
+	struct signalfd_siginfo info;
+
+	if (read(signals, &info, sizeof(info)) != sizeof(info))
+		return 0;
+	interrupted |= info.ssi_signo != SIGWINCH && info.ssi_signo != SIGUSR1 &&
+		       info.ssi_signo != SIGUSR2;
+	return (int)info.ssi_signo;
+}
+
+/* Never blocks in write, so that a reader that has stalled cannot keep a signal from ending us. */
 static int write_output(void *user, enum cw_stream stream, const char *bytes, size_t len)
 {
-	struct pollfd out = { .fd = stream == CW_STDERR ? STDERR_FILENO : STDOUT_FILENO,
-			      .events = POLLOUT };
+	struct pollfd ready[] = {
+		{ .fd = stream == CW_STDERR ? STDERR_FILENO : STDOUT_FILENO, .events = POLLOUT },
+		{ .fd = signals, .events = POLLIN },
+	};
 
 	(void)user;
 	while (len > 0) {
-		ssize_t written = write(out.fd, bytes, len);
+		int count = poll(ready, CLI_COUNT(ready), interrupted ? STALL_MS : -1);
+		ssize_t written = 0;
 
-		if (written < 0 && errno == EAGAIN)
-			poll(&out, 1, -1);
-		else if (written < 0 && errno != EINTR)
+		if (count == 0 || (count < 0 && errno != EINTR))
+			return -1;
+		if (count > 0 && ready[0].revents)
+			written = write(ready[0].fd, bytes, len < PIPE_BUF ? len : PIPE_BUF);
+		else if (count > 0)
+			sigaddset(&deferred, take_signal());
+		if (written < 0 && errno != EINTR && errno != EAGAIN)
 			return -1;
 		bytes += written > 0 ? written : 0;
 		len -= written > 0 ? (size_t)written : 0;
@@ -33,15 +63,15 @@ static int write_output(void *user, enum cw_stream stream, const char *bytes, si
 	return 0;
 }
 
-static void pass_signal(struct cw_job *job, int signals)
+static void pass_signals(struct cw_job *job, bool pending)
 {
-	struct signalfd_siginfo info;
-
-	if (read(signals, &info, sizeof(info)) != sizeof(info))
-		return;
-	interrupted |= info.ssi_signo != SIGWINCH && info.ssi_signo != SIGUSR1 &&
-		       info.ssi_signo != SIGUSR2;
-	cw_job_signal(job, (int)info.ssi_signo);
+	if (pending)
+		sigaddset(&deferred, take_signal());
+	for (int signo = 1; signo < NSIG && !sigisemptyset(&deferred); signo++) {
+		if (sigismember(&deferred, signo) == 1)
+			cw_job_signal(job, signo);
+		sigdelset(&deferred, signo);
+	}
 }
 
 /* Drives the job to its end, passing our signals on to it. */
@@ -62,19 +92,20 @@ static struct cw_verdict *attend(struct cw_job *job)
 		if (sigaction(passed[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
 			sigaddset(&set, passed[i]);
 	}
-	ready[1].fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	ready[1].fd = signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	sigprocmask(SIG_BLOCK, ready[1].fd >= 0 ? &set : NULL, &before);
 	while (cw_job_step(job)) {
 		ready[0].fd = cw_job_fd(job);
+		pass_signals(job, false);
 		if (poll(ready, CLI_COUNT(ready), -1) < 0 && errno != EINTR)
 			break;
-		if (ready[1].revents)
-			pass_signal(job, ready[1].fd);
+		pass_signals(job, ready[1].revents);
 	}
 	/* Staged changes and the last record are not cut short by a signal either. */
 	verdict = cw_job_finish(job);
-	if (ready[1].fd >= 0)
-		close(ready[1].fd);
+	if (signals >= 0)
+		close(signals);
+	signals = -1;
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return verdict;
 }
