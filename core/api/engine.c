@@ -83,8 +83,14 @@ struct cw_engine *cw_engine_open_with(const char *policy, const char *include, s
 struct cw_engine *cw_engine_open_trial(const char *policy, const char *scratch,
 				       struct cw_error *err)
 {
+	return cw_engine_open_trial_with(policy, NULL, scratch, err);
+}
+
+struct cw_engine *cw_engine_open_trial_with(const char *policy, const char *include,
+					    const char *scratch, struct cw_error *err)
+{
 	if (scratch)
-		return open_engine(policy, NULL, scratch, err);
+		return open_engine(policy, include, scratch, err);
 	cw_fail(err, NULL, "a trial needs a folder for its state");
 	return NULL;
 }

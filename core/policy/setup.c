@@ -75,6 +75,13 @@ static int read_unless_open_to_all(struct cw_setup *setup, const char *path, str
 	return rc;
 }
 
+/* The installation is trusted as the library is, and a trial's own files enforce nothing. */
+static bool must_be_signed(const struct cw_policy *policy, struct cw_str path)
+{
+	return policy->trust && !cw_path_within(path, policy->layout.folders[CW_FOLDER_DATA]) &&
+	       !(policy->scratch.ptr && cw_path_within(path, policy->scratch));
+}
+
 int cw_setup_read(struct cw_setup *setup, struct cw_str path, struct cw_str *text,
 		  struct cw_error *err)
 {
@@ -84,7 +91,7 @@ int cw_setup_read(struct cw_setup *setup, struct cw_str path, struct cw_str *tex
 	path = cw_setup_path(setup, path);
 	if (read_unless_open_to_all(setup, path.ptr, text, err) < 0)
 		return -1;
-	if (policy->trust && !cw_path_within(path, policy->layout.folders[CW_FOLDER_DATA]) &&
+	if (must_be_signed(policy, path) &&
 	    cw_trust_check(policy->trust, setup->arena, path.ptr, *text, err) < 0)
 		return -1;
 	if (!setup->hash)

@@ -52,6 +52,9 @@ CW_PUBLIC struct cw_engine *cw_engine_open_with(const char *policy, const char *
 CW_PUBLIC struct cw_engine *cw_engine_open_trial(const char *policy, const char *scratch,
 						 struct cw_error *err);
 
+CW_PUBLIC struct cw_engine *cw_engine_open_trial_with(const char *policy, const char *include,
+						      const char *scratch, struct cw_error *err);
+
 /* Loads the policy again. Calls under way finish under the old one, which stays on failure. */
 CW_PUBLIC int cw_engine_reload(struct cw_engine *engine, struct cw_error *err) CW_MUST_USE;
 
