@@ -1,0 +1,176 @@
+/* callward new-module: fills the installed template in, as a folder that builds and tests. */
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "../common/cli.h"
+#include "../sign/verb.h"
+
+/* The build says where callward.pc is installed, from the data folder. */
+#ifndef DATA_TO_PKGCONFIG
+#define DATA_TO_PKGCONFIG "../../lib/pkgconfig"
+#endif
+
+#define MODULE_NAME_MAX 64
+#define TEMPLATE_MAX ((size_t)1024 * 1024)
+
+static const char help[] =
+	"usage: callward new-module NAME [FOLDER]\n"
+	"\n"
+	"Writes a working module in C, with a policy, test cases and a Makefile, into a new\n"
+	"folder: ./NAME, unless FOLDER names another. NAME is lower-case letters, digits and\n"
+	"hyphens. In the folder, \"make check\" builds and tests the module, and \"make install\"\n"
+	"lets your policies name it.\n"
+	"\n"
+	"examples:\n"
+	"  callward new-module freeze && make -C freeze check\n"
+	"  callward new-module freeze src/callward-freeze\n";
+
+/* A NULL target is NAME.c. */
+static const struct {
+	const char *source;
+	const char *target;
+} files[] = {
+	{ "module.c", NULL },
+	{ "module.mk", "Makefile" },
+	{ "policy.yaml", "policy.yaml" },
+	{ "cases.yaml", "cases.yaml" },
+};
+
+struct output {
+	const char *path;
+	struct cw_str text;
+};
+
+static struct cw_str installed_folder(struct cw_arena *arena, enum cw_folder folder)
+{
+	struct cw_error err;
+	char *path = cw_folder_path(folder, &err);
+	struct cw_str copy = cw_host_get()->copy(arena, cw_str_of(path ? path : ""));
+
+	if (!path)
+		cli_fail("%s", err.message);
+	free(path);
+	return copy;
+}
+
+static int check_name(struct cw_arena *arena, const char *name)
+{
+	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
+	struct cw_str modules;
+
+	if (name[0] < 'a' || name[0] > 'z' || name[len] || len > MODULE_NAME_MAX)
+		return cli_fail("\"%s\" cannot name a module: start with a lower-case letter, and "
+				"use at most %d of those, digits and hyphens",
+				name, MODULE_NAME_MAX);
+	modules = installed_folder(arena, CW_FOLDER_MODULES);
+	if (modules.len == 0)
+		return CLI_BAD_INPUT;
+	if (access(cw_host_get()->format(arena, "%s/%s.so", modules.ptr, name).ptr, F_OK) == 0)
+		return cli_fail("a module named %s is installed, and policies would get that one; "
+				"choose another name",
+				name);
+	return CLI_OK;
+}
+
+/* The folder of this installation's callward.pc; or "", if a Makefile cannot hold its name. */
+static const char *pkgconfig_folder(struct cw_arena *arena, struct cw_str data)
+{
+	const struct cw_host *cw = cw_host_get();
+	char folder[PATH_MAX];
+
+	if (realpath(cw->format(arena, "%s/" DATA_TO_PKGCONFIG, data.ptr).ptr, folder) &&
+	    !strpbrk(folder, "\n\\\"`$#:"))
+		return cw->copy(arena, cw_str_of(folder)).ptr;
+	cli_fail("the Makefile cannot name this installation; put the folder of its callward.pc in "
+		 "PKG_CONFIG_PATH");
+	return "";
+}
+
+static struct cw_str replace(struct cw_arena *arena, struct cw_str text, const char *mark,
+			     const char *value)
+{
+	const struct cw_host *cw = cw_host_get();
+	const char *rest = text.ptr, *done = "";
+
+	for (const char *at; (at = strstr(rest, mark)); rest = at + strlen(mark))
+		done = cw->format(arena, "%s%.*s%s", done, (int)(at - rest), rest, value).ptr;
+	return cw->format(arena, "%s%s", done, rest);
+}
+
+static int fill_in(struct cw_arena *arena, const char *name, const char *folder,
+		   struct output *outputs)
+{
+	const struct cw_host *cw = cw_host_get();
+	struct cw_str data = installed_folder(arena, CW_FOLDER_DATA), text;
+	const char *pkgconfig;
+	struct cw_error err;
+
+	if (data.len == 0)
+		return CLI_BAD_INPUT;
+	pkgconfig = pkgconfig_folder(arena, data);
+	for (size_t i = 0; i < CLI_COUNT(files); i++) {
+		struct cw_str source =
+			cw->format(arena, "%s/module-template/%s", data.ptr, files[i].source);
+
+		if (cw->file_read(arena, source.ptr, TEMPLATE_MAX, &text, &err) < 0)
+			return cli_fail("%s", err.message);
+		text = replace(arena, text, "@NAME@", name);
+		outputs[i].text = replace(arena, text, "@PKGCONFIG@", pkgconfig);
+		outputs[i].path = files[i].target
+					  ? cw->format(arena, "%s/%s", folder, files[i].target).ptr
+					  : cw->format(arena, "%s/%s.c", folder, name).ptr;
+	}
+	return CLI_OK;
+}
+
+/* Callward refuses a module or a policy that others can change, so no umask makes these so. */
+static int write_folder(struct cw_arena *arena, const char *folder, const struct output *outputs)
+{
+	if (mkdir(folder, 0755) < 0)
+		return errno == EEXIST ? cli_fail("%s exists; name a new folder", folder)
+				       : cli_fail("cannot make the folder %s: %m", folder);
+	for (size_t i = 0; i < CLI_COUNT(files); i++) {
+		if (verb_write_file(arena, outputs[i].path, outputs[i].text, 0644) == CLI_OK)
+			continue;
+		while (i > 0)
+			unlink(outputs[--i].path);
+		rmdir(folder);
+		return CLI_BAD_INPUT;
+	}
+	return CLI_OK;
+}
+
+static int new_module(struct cw_arena *arena, int argc, char **argv)
+{
+	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+	struct output outputs[CLI_COUNT(files)] = { 0 };
+	int option = cli_option(argc, argv, "h", options);
+	const char *name, *folder;
+
+	if (option == 'h') {
+		fputs(help, stdout);
+		return CLI_OK;
+	}
+	if (option != -1)
+		return CLI_BAD_INPUT;
+	if (argc - optind < 1 || argc - optind > 2)
+		return cli_fail("new-module takes a name and perhaps a folder, as in "
+				"\"callward new-module freeze\"");
+	name = argv[optind];
+	folder = argv[argc - 1];
+	if (check_name(arena, name) != CLI_OK || fill_in(arena, name, folder, outputs) != CLI_OK ||
+	    write_folder(arena, folder, outputs) != CLI_OK)
+		return CLI_BAD_INPUT;
+	for (size_t i = 0; i < CLI_COUNT(files); i++)
+		cli_print_lines(stdout, "wrote ", outputs[i].path);
+	puts("In that folder, \"make check\" builds the module and runs its cases.");
+	return CLI_OK;
+}
+
+int main(int argc, char **argv)
+{
+	return verb_run(new_module, argc, argv);
+}
