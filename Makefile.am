@@ -32,7 +32,8 @@ noinst_PROGRAMS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md dev pytest.ini conftest.py docs tests $(srcdir)/build-aux/*.sh
+EXTRA_DIST = README.md dev pytest.ini conftest.py docs examples tests $(srcdir)/build-aux/*.sh \
+	.ci .clang-format .clang-tidy .flake8 .luacheckrc
 
 # `make check` runs the first list. The second needs installed modules: `make installcheck` runs it.
 # The third is programs that the scenarios drive.
@@ -53,7 +54,11 @@ built-sources: $(BUILT_SOURCES)
 .PHONY: test-programs built-sources
 
 pkginclude_HEADERS = include/callward/callward.h include/callward/module.h
-pkgconfig_DATA = callward.pc
+
+# The links between the pages hold as they do in the source.
+guidedir = $(docdir)/docs
+doc_DATA = README.md
+guide_DATA = $(wildcard $(srcdir)/docs/*.md)
 
 include core/local.mk
 include policies/local.mk

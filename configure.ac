@@ -1,5 +1,15 @@
 AC_PREREQ([2.69])
 AC_INIT([Callward], [0.1.0], [], [callward])
+
+# Autoconf's checks remove a core dump as they go, and would complain of our folder by that name.
+rm() {
+	for cw_word; do
+		shift
+		test "$cw_word" = core || set -- "$@" "$cw_word"
+	done
+	command rm "$@"
+}
+
 AC_CONFIG_SRCDIR([include/callward/callward.h])
 AC_CONFIG_AUX_DIR([build-aux/autotools])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -59,5 +69,9 @@ AC_CHECK_LIB([pg_query], [pg_query_parse], [AC_SUBST([PG_QUERY_LIBS], ["-lpg_que
 	[AC_MSG_ERROR([libpg_query is missing; "./dev deps" lists what to install])], [-lm])
 AC_SEARCH_LIBS([dlopen], [dl])
 
-AC_CONFIG_FILES([Makefile callward.pc:build-aux/callward.pc.in])
+# Makefile.am sets these. Unless they are declared here, Automake takes each for a slip of the pen.
+m4_foreach_w([cw_name], [MODULE_LDFLAGS BIN_LDFLAGS PROGRAM_LDFLAGS],
+	[AC_SUBST(cw_name)AM_SUBST_NOTMAKE(cw_name)])
+
+AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

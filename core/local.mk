@@ -32,7 +32,10 @@ core_libcore_la_SOURCES = \
 lib_LTLIBRARIES += core/libcallward.la
 core_libcallward_la_SOURCES =
 core_libcallward_la_LIBADD = core/libcore.la
-core_libcallward_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
+core_libcallward_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/core/libcallward.map
+EXTRA_core_libcallward_la_DEPENDENCIES = core/libcallward.map
+EXTRA_DIST += core/libcallward.map
 
 # What the core must be told: where things are installed, and the modules that stand in for a
 # policy that names no store or executor.
