@@ -1,0 +1,24 @@
+pkglibexec_PROGRAMS += tools/serve/callward-serve
+tools_serve_callward_serve_SOURCES = tools/serve/authzen.c tools/serve/clients.c \
+	tools/serve/http.c tools/serve/listen.c tools/serve/main.c tools/serve/metrics.c \
+	tools/serve/opa.c tools/serve/reply.c tools/serve/roster.c tools/serve/routes.c \
+	tools/serve/runs.c tools/serve/serve.h tools/serve/server.c
+tools_serve_callward_serve_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir) \
+	$(MICROHTTPD_CFLAGS) $(SODIUM_CFLAGS)
+tools_serve_callward_serve_LDFLAGS = $(PROGRAM_LDFLAGS)
+tools_serve_callward_serve_LDADD = tools/common/libcli.la core/libcallward.la \
+	$(MICROHTTPD_LIBS) $(SODIUM_LIBS)
+dist_man_MANS += tools/serve/callward-serve.1
+
+openapidir = $(pkgdatadir)
+dist_openapi_DATA = tools/serve/openapi.yaml
+
+# systemd looks in lib, whatever libdir is.
+systemdunitdir = $(prefix)/lib/systemd/system
+systemdunit_DATA = tools/serve/callward.service
+EXTRA_DIST += tools/serve/callward.service.in
+CLEANFILES += tools/serve/callward.service
+
+tools/serve/callward.service: tools/serve/callward.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+		sed -e 's|@bindir[@]|$(bindir)|g' -e 's|@sysconfdir[@]|$(sysconfdir)|g' $< >$@

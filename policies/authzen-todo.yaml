@@ -1,0 +1,6 @@
+# The OpenID AuthZEN working group's to-do and gateway scenarios. See docs/serve.md.
+version: 1
+paths: lexical
+stack:
+  - module: lua
+    with: {script: lua/authzen-todo.lua}

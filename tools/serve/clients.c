@@ -1,0 +1,150 @@
+/*
+ * Connections and their deadlines. libmicrohttpd's own timeout starts again at each byte, so a
+ * client that drips would hold its place for ever; ours is for a whole step.
+ */
+#include <stdlib.h>
+#include <time.h>
+
+#include "serve.h"
+
+/* A larger buffer is freed after its request, so that idle connections stay small. */
+#define BYTES_KEPT_MAX 16384
+
+int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
+}
+
+void client_await(struct client *client)
+{
+	int64_t deadline = now_ns() / NS_PER_MS + client->server->settings->timeout_ms;
+
+	atomic_store_explicit(&client->deadline_ms, deadline, memory_order_relaxed);
+}
+
+static struct client *add_client(struct server *server, struct MHD_Connection *connection)
+{
+	int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+	struct client *client = calloc(1, sizeof(*client));
+
+	if (!client) {
+		shutdown(fd, SHUT_RDWR);
+		return NULL;
+	}
+	client->server = server;
+	client->connection = connection;
+	client->fd = fd;
+	client_await(client);
+	pthread_mutex_lock(&server->lock);
+	client->link = &server->clients;
+	client->next = server->clients;
+	if (client->next)
+		client->next->link = &client->next;
+	server->clients = client;
+	pthread_mutex_unlock(&server->lock);
+	metrics_count_connections(1);
+	return client;
+}
+
+/* libmicrohttpd closes the socket only after this, so a sweep never meets a stale descriptor. */
+static void remove_client(struct client *client)
+{
+	pthread_mutex_lock(&client->server->lock);
+	*client->link = client->next;
+	if (client->next)
+		client->next->link = client->link;
+	pthread_mutex_unlock(&client->server->lock);
+	metrics_count_connections(-1);
+	client_end(client);
+	roster_drop(client->roster);
+	free(client->body.ptr);
+	free(client->reply.ptr);
+	free(client);
+}
+
+void client_notify(void *user, struct MHD_Connection *connection, void **context,
+		   enum MHD_ConnectionNotificationCode event)
+{
+	if (event == MHD_CONNECTION_NOTIFY_STARTED)
+		*context = add_client(user, connection);
+	else if (*context)
+		remove_client(*context);
+}
+
+void client_begin(struct client *client)
+{
+	struct server *server = client->server;
+	struct roster *old = client->roster;
+
+	atomic_store_explicit(&client->busy, true, memory_order_relaxed);
+	client_await(client);
+	/* Only a connection's first request, and its first after a reload, takes the lock. */
+	if (old == atomic_load(&server->roster))
+		return;
+	pthread_mutex_lock(&server->lock);
+	client->roster = roster_hold(server->roster);
+	pthread_mutex_unlock(&server->lock);
+	client->peer = NULL;
+	roster_drop(old);
+}
+
+static void empty(struct bytes *bytes)
+{
+	bytes->len = 0;
+	if (bytes->size <= BYTES_KEPT_MAX && !bytes->failed)
+		return;
+	free(bytes->ptr);
+	*bytes = (struct bytes){ 0 };
+}
+
+void client_end(struct client *client)
+{
+	run_collect(client);
+	cw->arena_free(client->request.arena);
+	client->request = (struct request){ 0 };
+	empty(&client->body);
+	empty(&client->reply);
+	client_await(client);
+	atomic_store_explicit(&client->busy, false, memory_order_relaxed);
+}
+
+struct cw_arena *client_arena(struct client *client)
+{
+	if (!client->request.arena)
+		client->request.arena = cw->arena_new();
+	if (!client->request.arena)
+		client->reply.failed = true;
+	return client->request.arena;
+}
+
+const char *client_header(const struct client *client, const char *name)
+{
+	return MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, name);
+}
+
+struct cw_str client_body(const struct client *client)
+{
+	return client->body.len > 0 ? cw_str_span(client->body.ptr, client->body.len)
+				    : cw_str_of("");
+}
+
+size_t clients_sweep(struct server *server)
+{
+	int64_t now_ms = now_ns() / NS_PER_MS;
+	size_t busy = 0;
+
+	pthread_mutex_lock(&server->lock);
+	for (struct client *client = server->clients; client; client = client->next) {
+		int64_t deadline = atomic_load(&client->deadline_ms);
+
+		if (deadline > 0 && deadline < now_ms)
+			shutdown(client->fd, SHUT_RDWR);
+		else
+			busy += atomic_load(&client->busy);
+	}
+	pthread_mutex_unlock(&server->lock);
+	return busy;
+}

@@ -1,0 +1,199 @@
+/* A request's way in: who sent it, whether they may, and its body. */
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/param.h>
+
+#include "serve.h"
+
+#define HEAD_MAX ((size_t)32 * 1024)
+#define PEM_MAX ((size_t)1024 * 1024)
+#define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
+#define BEARER "Bearer "
+
+/* A page can set neither header, nor leave them out. "none" is an address that the user typed. */
+static bool is_from_page(const struct client *client)
+{
+	const char *site = client_header(client, "Sec-Fetch-Site");
+
+	return client_header(client, "Origin") || (site && strcmp(site, "none") != 0);
+}
+
+/* A wrong token is never made up for by the socket's peer. */
+static const struct identity *identify(struct client *client)
+{
+	const char *given = client_header(client, "Authorization");
+	struct cw_str token;
+
+	if (!given) {
+		if (!client->peer && client->server->settings->socket_path)
+			client->peer = roster_find_peer(client->roster, client->fd);
+		return client->peer;
+	}
+	if (strncasecmp(given, BEARER, strlen(BEARER)) != 0)
+		return NULL;
+	given += strlen(BEARER);
+	token = cw_str_of(given + strspn(given, " "));
+	while (token.len > 0 && strchr(" \t", token.ptr[token.len - 1]))
+		token.len--;
+	return roster_find_token(client->roster, token);
+}
+
+static void check_access(struct client *client)
+{
+	enum access access = client->request.route->access;
+	const struct identity *identity;
+
+	if (access == ACCESS_OPEN)
+		return;
+	identity = client->request.identity = identify(client);
+	if (!identity) {
+		reply_error(client, MHD_HTTP_UNAUTHORIZED, "unauthorized",
+			    "send a known token, as \"Authorization: Bearer TOKEN\"");
+		reply_header(client, "WWW-Authenticate", "Bearer realm=\"callward\"");
+	} else if (access == ACCESS_APPROVER && identity->caller) {
+		reply_error(client, MHD_HTTP_FORBIDDEN, "not-an-approver",
+			    "approvals need a token from the server's --approver-token-file");
+	} else if (access == ACCESS_AGENT && !identity->caller) {
+		reply_error(client, MHD_HTTP_FORBIDDEN, "not-an-agent",
+			    "an approver's token makes no calls; send an agent's");
+	}
+}
+
+static void refuse_size(struct client *client)
+{
+	reply_error(client, MHD_HTTP_CONTENT_TOO_LARGE, "too-large",
+		    "the body is larger than the limit of %s",
+		    cw->format_size(client_arena(client), client->server->settings->max_body).ptr);
+}
+
+/* Judges a request by its head. Returns whether its body is worth waiting for. */
+static bool admit(struct client *client, const char *method, const char *path)
+{
+	const char *length = client_header(client, "Content-Length");
+	const char *encoding = client_header(client, "Content-Encoding");
+	const struct request *request = &client->request;
+	bool too_large = length && strtoll(length, NULL, 10) > client->server->settings->max_body;
+
+	if (is_from_page(client))
+		reply_error(client, MHD_HTTP_FORBIDDEN, "browser-origin",
+			    "requests from a web page are refused");
+	else
+		route_find(client, method, path);
+	if (!request->status)
+		check_access(client);
+	if (!request->status && too_large)
+		refuse_size(client);
+	if (!request->status && encoding && strcasecmp(encoding, "identity") != 0)
+		reply_error(client, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "unsupported-encoding",
+			    "send the body without compression");
+	/* Closing on a client that is still sending would lose it the refusal. */
+	return !request->status || !(too_large || client_header(client, "Expect"));
+}
+
+/* After a refusal the rest is dropped, for as long as the deadline lasts. */
+static void take_body(struct client *client, struct cw_str piece)
+{
+	if (client->request.status)
+		return;
+	if (client->body.len + piece.len > (size_t)client->server->settings->max_body)
+		refuse_size(client);
+	else
+		bytes_add(&client->body, piece);
+}
+
+/* Called for a request's head, for each piece of its body, at its end, and again after a run. */
+static enum MHD_Result on_request(void *user, struct MHD_Connection *connection, const char *path,
+				  const char *method, const char *version, const char *piece,
+				  size_t *piece_len, void **context)
+{
+	struct client *client = *context;
+
+	(void)user;
+	(void)version;
+	if (!client) {
+		client = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+				 ->socket_context;
+		if (!client)
+			return MHD_NO;
+		*context = client;
+		client_begin(client);
+		return admit(client, method, path) ? MHD_YES : reply_send(client);
+	}
+	if (*piece_len > 0) {
+		take_body(client, cw_str_span(piece, *piece_len));
+		*piece_len = 0;
+		return MHD_YES;
+	}
+	run_collect(client);
+	if (!client->request.status && !client->body.failed) {
+		atomic_store_explicit(&client->deadline_ms, 0, memory_order_relaxed);
+		client->request.route->answer(client);
+	}
+	return client->request.has_runner ? MHD_YES : reply_send(client);
+}
+
+static void on_completed(void *user, struct MHD_Connection *connection, void **context,
+			 enum MHD_RequestTerminationCode why)
+{
+	(void)user;
+	(void)connection;
+	(void)why;
+	if (*context)
+		client_end(*context);
+	*context = NULL;
+}
+
+static struct MHD_Daemon *start_daemon(struct server *server, const char *cert, const char *key)
+{
+	const struct settings *settings = server->settings;
+	int64_t threads = MIN(settings->threads, settings->max_connections);
+	struct MHD_OptionItem options[] = {
+		{ MHD_OPTION_CONNECTION_LIMIT, (intptr_t)settings->max_connections, NULL },
+		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_MAX, NULL },
+		{ MHD_OPTION_THREAD_POOL_SIZE, threads > 1 ? (intptr_t)threads : 0, NULL },
+		{ MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL },
+		{ key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, (void *)key },
+		{ MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)cert },
+		{ MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)TLS_PRIORITIES },
+		{ MHD_OPTION_END, 0, NULL },
+	};
+
+	/* The main thread accepts, which spreads a burst of connections over the threads. */
+	return MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_NO_LISTEN_SOCKET |
+					MHD_ALLOW_SUSPEND_RESUME | (key ? MHD_USE_TLS : 0),
+				0, NULL, NULL, on_request, NULL, MHD_OPTION_NOTIFY_CONNECTION,
+				client_notify, server, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
+				NULL, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+}
+
+static struct MHD_Daemon *start_tls(struct server *server, struct cw_error *err)
+{
+	const struct settings *settings = server->settings;
+	struct cw_arena *arena = cw->arena_new();
+	struct MHD_Daemon *daemon = NULL;
+	struct cw_str cert, key;
+
+	if (MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+		cw->fail(err, NULL, "this libmicrohttpd was built without TLS");
+	else if (cw->file_read(arena, settings->tls_cert, PEM_MAX, &cert, err) == 0 &&
+		 cw->file_read(arena, settings->tls_key, PEM_MAX, &key, err) == 0 &&
+		 !(daemon = start_daemon(server, cert.ptr, key.ptr)))
+		cw->fail(err, NULL,
+			 "cannot start TLS: %s must be a certificate in PEM, and %s its key, "
+			 "without a password",
+			 settings->tls_cert, settings->tls_key);
+	cw->arena_free(arena);
+	return daemon;
+}
+
+struct MHD_Daemon *http_start(struct server *server, struct cw_error *err)
+{
+	struct MHD_Daemon *daemon;
+
+	if (server->settings->tls_key)
+		return start_tls(server, err);
+	daemon = start_daemon(server, NULL, NULL);
+	if (!daemon)
+		cw->fail(err, NULL, "cannot start the server's threads");
+	return daemon;
+}

@@ -1,0 +1,202 @@
+/* callward serve: the command line. */
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "serve.h"
+
+#define THREADS_MAX 256
+#define DAY_MS ((int64_t)24 * 60 * 60 * 1000)
+
+const struct cw_host *cw;
+
+static const char usage[] =
+	"usage: callward serve [OPTION...] --listen HOST:PORT --token-file FILE\n"
+	"       callward serve [OPTION...] --listen unix:PATH\n"
+	"\n"
+	"Answers decisions over HTTP: Callward's own API, OpenID AuthZEN and OPA's Data API.\n"
+	"SIGHUP reloads the policy and the tokens. SIGTERM finishes what is under way, then ends.\n"
+	"\n"
+	"  -p, --policy POLICY       a file, or the name of an installed policy\n"
+	"  -w, --workspace DIR       the folder that calls work in (default: this one)\n"
+	"  -l, --listen ADDRESS      HOST:PORT, where port 0 picks a free one, or unix:PATH\n"
+	"      --token-file FILE     lines of AGENT TOKEN\n"
+	"      --approver-token-file FILE\n"
+	"                            lines of NAME TOKEN, for those who grant approvals\n"
+	"      --tls-cert FILE       a certificate chain in PEM\n"
+	"      --tls-key FILE        its key\n"
+	"      --allow-plain-http    listen beyond loopback without TLS\n"
+	"      --public-url URL      the address in AuthZEN's metadata, behind a proxy\n"
+	"      --socket-mode MODE    who may use a Unix socket (600)\n"
+	"      --max-body SIZE       the largest request (16MiB)\n"
+	"      --max-connections N   open at once (1024)\n"
+	"      --max-runs N          running at once (16); 0 turns /v1/run off\n"
+	"      --threads N           that decide (one for each processor, from 2 to 16)\n"
+	"      --timeout TIME        for a client to send a head or a body, or read (30s)\n"
+	"      --drain TIME          from SIGTERM until runs are killed (30s)\n"
+	"  -h, --help                show this text\n"
+	"\n"
+	"examples:\n"
+	"  callward serve -p policy.yaml --listen 127.0.0.1:8181 --token-file tokens\n"
+	"  callward serve -p policy.yaml --listen unix:callward.sock\n"
+	"\n"
+	"routes:\n";
+
+static const struct option options[] = {
+	{ "policy", required_argument, NULL, 'p' },
+	{ "workspace", required_argument, NULL, 'w' },
+	{ "listen", required_argument, NULL, 'l' },
+	{ "token-file", required_argument, NULL, 'T' },
+	{ "approver-token-file", required_argument, NULL, 'A' },
+	{ "tls-cert", required_argument, NULL, 'C' },
+	{ "tls-key", required_argument, NULL, 'K' },
+	{ "allow-plain-http", no_argument, NULL, 'P' },
+	{ "public-url", required_argument, NULL, 'U' },
+	{ "socket-mode", required_argument, NULL, 'M' },
+	{ "max-body", required_argument, NULL, 'b' },
+	{ "max-connections", required_argument, NULL, 'c' },
+	{ "max-runs", required_argument, NULL, 'r' },
+	{ "threads", required_argument, NULL, 'j' },
+	{ "timeout", required_argument, NULL, 't' },
+	{ "drain", required_argument, NULL, 'd' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static const char *format_amount(struct cw_arena *arena, enum cw_option_type type, int64_t amount)
+{
+	if (type == CW_OPTION_COUNT)
+		return cw->format(arena, "%lld", (long long)amount).ptr;
+	return (type == CW_OPTION_SIZE ? cw->format_size : cw->format_duration)(arena, amount).ptr;
+}
+
+/* Reads the option's value as a policy's would be read. */
+static int read_amount(const char *name, enum cw_option_type type, int64_t min, int64_t max,
+		       int64_t *amount)
+{
+	const struct cw_option schema[] = { { .name = name, .type = type }, { 0 } };
+	struct cw_error err = { "out of memory" };
+	struct cw_arena *arena = cw->arena_new();
+	struct cw_value *map = cw->new_map(arena);
+	const struct cw_value *value = cw->json_read(arena, cw_str_of(optarg), &err);
+	int status = CLI_OK;
+
+	if (cw->value_type(value) != CW_TYPE_INT)
+		value = cw->new_str(arena, cw_str_of(optarg));
+	cw->map_put(arena, map, name, value);
+	value = cw->options_check(arena, map, schema, &err);
+	*amount = cw->value_int(cw->value_get(value, name));
+	if (!value)
+		status = cli_fail("%s", err.message);
+	else if (*amount < min || *amount > max)
+		status = cli_fail("%s must be from %s to %s", name, format_amount(arena, type, min),
+				  format_amount(arena, type, max));
+	cw->arena_free(arena);
+	return status;
+}
+
+static int read_mode(mode_t *mode)
+{
+	const char *digits = optarg + (strlen(optarg) == 4 && optarg[0] == '0');
+
+	if (strlen(digits) != 3 || strspn(digits, "01234567") != 3)
+		return cli_fail("--socket-mode must be three octal digits, such as 660");
+	*mode = (mode_t)strtoul(digits, NULL, 8);
+	return CLI_OK;
+}
+
+static int read_option(struct settings *to, int letter)
+{
+	const char **text = letter == 'p'   ? &to->policy
+			    : letter == 'w' ? &to->workspace
+			    : letter == 'l' ? &to->listen
+			    : letter == 'T' ? &to->token_file
+			    : letter == 'A' ? &to->approver_file
+			    : letter == 'C' ? &to->tls_cert
+			    : letter == 'K' ? &to->tls_key
+			    : letter == 'U' ? &to->public_url
+					    : NULL;
+
+	if (text) {
+		*text = optarg;
+		return CLI_OK;
+	}
+	switch (letter) {
+	case 'P':
+		to->plain_http = true;
+		return CLI_OK;
+	case 'M':
+		return read_mode(&to->socket_mode);
+	case 'b':
+		return read_amount("--max-body", CW_OPTION_SIZE, 1, CW_CALL_MAX, &to->max_body);
+	case 'c':
+		return read_amount("--max-connections", CW_OPTION_COUNT, 1, 1000000,
+				   &to->max_connections);
+	case 'r':
+		return read_amount("--max-runs", CW_OPTION_COUNT, 0, 4096, &to->max_runs);
+	case 'j':
+		return read_amount("--threads", CW_OPTION_COUNT, 1, THREADS_MAX, &to->threads);
+	case 't':
+		return read_amount("--timeout", CW_OPTION_DURATION, 100, DAY_MS, &to->timeout_ms);
+	case 'd':
+		return read_amount("--drain", CW_OPTION_DURATION, 0, DAY_MS, &to->drain_ms);
+	default:
+		return CLI_BAD_INPUT;
+	}
+}
+
+static int check_settings(struct settings *settings)
+{
+	const char *url = settings->public_url;
+
+	if (!settings->listen)
+		return cli_fail("serve needs --listen HOST:PORT or --listen unix:PATH");
+	if (cw_str_starts(cw_str_of(settings->listen), "unix:"))
+		settings->socket_path = settings->listen + strlen("unix:");
+	if (!settings->socket_path && !settings->token_file)
+		return cli_fail("TCP needs --token-file FILE, with lines of AGENT TOKEN; "
+				"or listen on unix:PATH");
+	if (!settings->tls_cert != !settings->tls_key)
+		return cli_fail("--tls-cert and --tls-key go together");
+	if (url && (!cw_str_starts(cw_str_of(url), "https://") || strpbrk(url, "?# ")))
+		return cli_fail("--public-url must start with https:// and have no query");
+	return CLI_OK;
+}
+
+static int show_help(void)
+{
+	fputs(usage, stdout);
+	for (const struct route *route = routes; route->path; route++)
+		printf("  %-4s %s\n", route->method, route->path);
+	return cli_finish(CLI_OK);
+}
+
+int main(int argc, char **argv)
+{
+	long processors = sysconf(_SC_NPROCESSORS_ONLN);
+	struct settings settings = {
+		.socket_mode = 0600,
+		.max_body = CW_CALL_MAX,
+		.max_connections = 1024,
+		.max_runs = 16,
+		.threads = MIN(MAX(processors, 2), 16),
+		.timeout_ms = 30000,
+		.drain_ms = 30000,
+	};
+	struct cw_error err;
+	int letter;
+
+	cw = cw_host_get();
+	while ((letter = cli_option(argc, argv, "p:w:l:h", options)) != -1) {
+		if (letter == 'h')
+			return show_help();
+		if (read_option(&settings, letter) != CLI_OK)
+			return CLI_BAD_INPUT;
+	}
+	if (optind < argc)
+		return cli_fail("serve takes no operand, such as \"%s\" (see --help)",
+				argv[optind]);
+	if (check_settings(&settings) != CLI_OK)
+		return CLI_BAD_INPUT;
+	return server_run(&settings, &err) < 0 ? cli_fail("%s", err.message) : CLI_OK;
+}

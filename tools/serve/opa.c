@@ -1,0 +1,115 @@
+/* OPA's Data API: `input` is a call, and two documents hold the answer. */
+#include "serve.h"
+
+static const char *skip_space(const char *at)
+{
+	return at + strspn(at, " \t\r\n");
+}
+
+/* Passes `word` and the space around it. NULL if it is not there, or `at` is NULL. */
+static const char *skip_word(const char *at, const char *word)
+{
+	if (!at)
+		return NULL;
+	at = skip_space(at);
+	return strncmp(at, word, strlen(word)) == 0 ? skip_space(at + strlen(word)) : NULL;
+}
+
+/* Passes the object that starts at `at`, if it is JSON; else this may stop anywhere. */
+static const char *skip_object(const char *at)
+{
+	bool quoted = false;
+
+	for (size_t depth = 0; *at; at++) {
+		if (quoted && *at == '\\' && at[1])
+			at++;
+		else if (*at == '"')
+			quoted = !quoted;
+		else if (!quoted && *at == '{')
+			depth++;
+		else if (!quoted && *at == '}' && --depth == 0)
+			return at + 1;
+	}
+	return NULL;
+}
+
+/*
+ * Finds X in a body that is exactly {"input": X}, as clients send it, to spare it a second parse.
+ * The core then reads X strictly, and only if X is JSON is the body; so the two cannot disagree.
+ */
+static bool find_lone_input(struct cw_str body, struct cw_str *input)
+{
+	const char *start = skip_word(skip_word(skip_word(body.ptr, "{"), "\"input\""), ":");
+	const char *end = start && *start == '{' ? skip_object(start) : NULL;
+
+	if (!end || skip_word(end, "}") != body.ptr + body.len)
+		return false;
+	*input = cw_str_span(start, (size_t)(end - start));
+	return true;
+}
+
+static const struct cw_value *parse(struct client *client, struct cw_str text)
+{
+	struct cw_error err;
+	const struct cw_value *value = cw->json_read(client_arena(client), text, &err);
+
+	if (!value)
+		reply_error(client, MHD_HTTP_BAD_REQUEST, "invalid_parameter", "%s", err.message);
+	return value;
+}
+
+/* The text of the input, which is "null" if there is none. Replies if the request is bad. */
+static struct cw_str read_input(struct client *client)
+{
+	struct cw_str input = cw_str_of("null"), body = client_body(client), query = { 0 };
+	const struct cw_value *whole;
+
+	if (strcmp(client->request.route->method, "GET") == 0) {
+		MHD_lookup_connection_value_n(client->connection, MHD_GET_ARGUMENT_KIND, "input",
+					      strlen("input"), &query.ptr, &query.len);
+		return query.ptr ? query : input;
+	}
+	if (body.len == 0 || find_lone_input(body, &input) || !(whole = parse(client, body)))
+		return input;
+	if (cw->value_type(whole) != CW_TYPE_MAP)
+		reply_error(client, MHD_HTTP_BAD_REQUEST, "invalid_parameter",
+			    "the body must be an object: {\"input\": CALL}");
+	return cw->json_write(client_arena(client), cw->value_get(whole, "input"));
+}
+
+static void answer(struct client *client, bool whole_verdict)
+{
+	struct cw_str input = read_input(client);
+	struct cw_verdict *verdict;
+	enum cw_decision decision;
+
+	if (client->request.status)
+		return;
+	verdict = route_decide(client, input);
+	decision = cw_verdict_decision(verdict);
+	/* As in OPA, broken JSON is a 400, and JSON that is no call is merely not allowed. */
+	if (decision != CW_DECISION_ERROR || parse(client, input)) {
+		reply_json(client, MHD_HTTP_OK, "{\"result\":");
+		if (whole_verdict)
+			reply_add(client, cw_verdict_json(verdict, 0));
+		else
+			reply_add(client, decision == CW_DECISION_ALLOW ? "true" : "false");
+		reply_add(client, "}");
+	}
+	cw_verdict_free(verdict);
+}
+
+void opa_allow(struct client *client)
+{
+	answer(client, false);
+}
+
+void opa_verdict(struct client *client)
+{
+	answer(client, true);
+}
+
+void opa_undefined(struct client *client)
+{
+	reply_json(client, MHD_HTTP_OK, "{}");
+}

@@ -1,0 +1,137 @@
+/* The routes, and the answers of Callward's own API. */
+#include <stdlib.h>
+
+#include "serve.h"
+
+struct cw_verdict *route_decide(struct client *client, struct cw_str call)
+{
+	enum api api = client->request.route->api;
+	int64_t start = now_ns();
+	struct cw_verdict *verdict = (api == API_CHECK ? cw_check : cw_authorize)(
+		client->server->engine, client->request.identity->caller, call.ptr, call.len);
+
+	metrics_count_decision(api, cw_verdict_decision(verdict), now_ns() - start);
+	return verdict;
+}
+
+static void answer_call(struct client *client)
+{
+	reply_verdict(client, route_decide(client, client_body(client)));
+}
+
+static void list_approvals(struct client *client)
+{
+	struct cw_error err;
+	char *list = cw_approval_list(client->server->engine, &err);
+
+	if (list)
+		reply_json(client, MHD_HTTP_OK, list);
+	else
+		reply_error(client, MHD_HTTP_INTERNAL_SERVER_ERROR, "store-error", "%s",
+			    err.message);
+	free(list);
+}
+
+/* Tells an id that is not there from a store or a log that has failed. */
+static bool is_unknown_approval(struct client *client, const char *id)
+{
+	struct cw_error err;
+	char *text = cw_approval_list(client->server->engine, &err);
+	const struct cw_value *list =
+		text ? cw->json_read(client_arena(client), cw_str_of(text), &err) : NULL;
+
+	free(text);
+	for (size_t i = 0; i < cw->value_count(list); i++)
+		if (cw_str_is(cw->value_str(cw->value_get(cw->value_at(list, i), "id")), id))
+			return false;
+	return list != NULL;
+}
+
+static void grant_approval(struct client *client)
+{
+	const char *id = client->request.operand;
+	struct cw_error err;
+
+	if (cw_approval_grant(client->server->engine, id, client->request.identity->name, &err) ==
+	    0)
+		reply_json(client, MHD_HTTP_OK, "{\"granted\":true}");
+	else if (is_unknown_approval(client, id))
+		reply_error(client, MHD_HTTP_NOT_FOUND, "not-found", "%s", err.message);
+	else
+		reply_error(client, MHD_HTTP_INTERNAL_SERVER_ERROR, "store-error", "%s",
+			    err.message);
+}
+
+static void answer_health(struct client *client)
+{
+	if (atomic_load(&client->server->draining))
+		reply_error(client, MHD_HTTP_SERVICE_UNAVAILABLE, "draining",
+			    "the server is stopping");
+	else
+		reply_json(client, MHD_HTTP_OK, "{}");
+}
+
+/* The first that fits is taken. A test holds openapi.yaml to this table. */
+const struct route routes[] = {
+	{ "POST", "/v1/check", ACCESS_AGENT, API_CHECK, answer_call },
+	{ "POST", "/v1/authorize", ACCESS_AGENT, API_AUTHORIZE, answer_call },
+	{ "POST", "/v1/run", ACCESS_AGENT, API_RUN, run_start },
+	{ "POST", "/v1/data/callward/allow", ACCESS_AGENT, API_OPA, opa_allow },
+	{ "GET", "/v1/data/callward/allow", ACCESS_AGENT, API_OPA, opa_allow },
+	{ "POST", "/v1/data/callward/verdict", ACCESS_AGENT, API_OPA, opa_verdict },
+	{ "GET", "/v1/data/callward/verdict", ACCESS_AGENT, API_OPA, opa_verdict },
+	{ "POST", "/v1/data/{path}", ACCESS_AGENT, API_OPA, opa_undefined },
+	{ "GET", "/v1/data/{path}", ACCESS_AGENT, API_OPA, opa_undefined },
+	{ "POST", "/access/v1/evaluation", ACCESS_AGENT, API_AUTHZEN, authzen_evaluation },
+	{ "POST", "/access/v1/evaluations", ACCESS_AGENT, API_AUTHZEN, authzen_evaluations },
+	{ "GET", "/.well-known/authzen-configuration", ACCESS_OPEN, API_AUTHZEN, authzen_metadata },
+	{ "GET", "/v1/approvals", ACCESS_APPROVER, API_NONE, list_approvals },
+	{ "POST", "/v1/approvals/{id}", ACCESS_APPROVER, API_NONE, grant_approval },
+	{ "GET", "/metrics", ACCESS_EITHER, API_NONE, metrics_answer },
+	{ "GET", "/health", ACCESS_OPEN, API_NONE, answer_health },
+	{ "HEAD", "/health", ACCESS_OPEN, API_NONE, answer_health },
+	{ 0 },
+};
+
+/* Returns what stands for the {name} that ends `pattern`, "" if it has none, or NULL. */
+static const char *match(const char *pattern, const char *path)
+{
+	size_t fixed = (size_t)(strchrnul(pattern, '{') - pattern);
+
+	if (strncmp(pattern, path, fixed) != 0 || !pattern[fixed] != !path[fixed])
+		return NULL;
+	return path + fixed;
+}
+
+static void refuse_method(struct client *client, const struct route *route)
+{
+	struct cw_str allowed = cw_str_of(route->method);
+
+	for (; route[1].path && strcmp(route[1].path, route->path) == 0; route++)
+		allowed = cw->format(client_arena(client), "%s, %s", allowed.ptr, route[1].method);
+	reply_error(client, MHD_HTTP_METHOD_NOT_ALLOWED, "method-not-allowed", "%s takes %s",
+		    route->path, allowed.ptr);
+	reply_header(client, "Allow", allowed.ptr);
+}
+
+void route_find(struct client *client, const char *method, const char *path)
+{
+	const struct route *near = NULL;
+
+	for (const struct route *route = routes; route->path; route++) {
+		const char *operand = match(route->path, path);
+
+		if (operand && strcmp(route->method, method) == 0) {
+			client->request.route = route;
+			client->request.operand = operand;
+			return;
+		}
+		if (operand && !near)
+			near = route;
+	}
+	if (near)
+		refuse_method(client, near);
+	else
+		reply_error(client, MHD_HTTP_NOT_FOUND, "not-found",
+			    "there is no such route; \"callward serve --help\" lists them");
+}
