@@ -1,5 +1,6 @@
 /* The network module: which hosts, ports, methods and paths a call may reach. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include <callward/module.h>
 
@@ -10,7 +11,7 @@ struct pin {
 struct network {
 	const struct cw_hosts *allow, *ask, *deny;
 	bool has_allow;
-	enum cw_vote unknown, unmatched;
+	enum cw_vote unknown, on_private;
 	struct pin *pins; /* sorted by name */
 	size_t pin_count;
 };
@@ -125,6 +126,17 @@ static enum cw_vote read_unknown(struct cw_str word, enum cw_vote unmatched)
 	return cw_str_is(word, "ask") ? CW_VOTE_ASK : CW_VOTE_DENY;
 }
 
+/* A no-match lets another of several lists name the address, but must not turn into a question. */
+static enum cw_vote private_vote(const struct cw_host *cw, struct cw_setup *setup)
+{
+	const char *control = cw->value_str(cw->value_get(cw->setup_entry(setup), "control")).ptr;
+	bool unites =
+		strcasecmp(control, "optional") == 0 || strcasecmp(control, "sufficient") == 0;
+
+	return unites && cw->setup_unmatched(setup) == CW_VOTE_DENY ? CW_VOTE_NO_MATCH
+								    : CW_VOTE_DENY;
+}
+
 static int network_open(const struct cw_host *cw, struct cw_setup *setup,
 			const struct cw_value *with, void **state, struct cw_error *err)
 {
@@ -142,9 +154,9 @@ static int network_open(const struct cw_host *cw, struct cw_setup *setup,
 		return -1;
 	/* An empty allow list, like an entry with no list at all, means that no host is allowed. */
 	network->has_allow = allow || !(ask || deny || cw->value_get(with, "hosts"));
-	network->unmatched = cw->setup_unmatched(setup);
-	network->unknown =
-		read_unknown(cw->value_str(cw->value_get(with, "unknown")), network->unmatched);
+	network->on_private = private_vote(cw, setup);
+	network->unknown = read_unknown(cw->value_str(cw->value_get(with, "unknown")),
+					cw->setup_unmatched(setup));
 	if (!network->has_allow && !ask && !deny && !cw->value_get(with, "unknown"))
 		network->unknown = CW_VOTE_ABSTAIN;
 	*state = network;
@@ -235,8 +247,7 @@ static enum cw_vote refuse_private(const struct question *q)
 		"%s is not on the public internet, and no allow rule names that address "
 		"and port; use a public host, or ask the user to add a rule",
 		describe(q));
-	/* A no-match lets another list name it, but must not turn into a question. */
-	return q->network->unmatched == CW_VOTE_DENY ? CW_VOTE_NO_MATCH : CW_VOTE_DENY;
+	return q->network->on_private;
 }
 
 static enum cw_vote vote_on_unknown(const struct question *q)

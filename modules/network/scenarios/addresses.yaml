@@ -127,3 +127,12 @@ cases:
   - {call: {tool: http_request, args: {url: 'https://a.test/'}}, expect: allow}
   - {call: {tool: http_request, args: {url: 'http://10.0.0.7/'}}, expect: allow}
   - {call: {tool: http_request, args: {url: 'http://10.0.0.8/'}}, expect: deny}
+---
+name: a required list keeps a script from allowing a private address
+policy:
+  stack:
+    - {module: lua, with: {source: "function decide() return 'allow' end"}}
+    - {module: network, with: {allow: ['*']}}
+cases:
+  - {call: {tool: http_request, args: {url: 'https://a.test/'}}, expect: allow}
+  - {call: {tool: http_request, args: {url: 'http://10.0.0.8/'}}, expect: deny, code: private-address}
