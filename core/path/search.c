@@ -6,14 +6,16 @@
 #include "core/path/tree.h"
 
 #define ENTRIES_MAX 500000 /* for one list, over all the actions of a call */
-#define DEPTH_MAX 128      /* each level holds a descriptor */
+/* The same, above the workspace: a search of / or of a home would take seconds, and seldom end. */
+#define ENTRIES_ABOVE_MAX 20000
+#define DEPTH_MAX 128 /* each level holds a descriptor */
 
 struct search {
 	const struct cw_paths *paths;
 	struct cw_call *call;
 	struct cw_trail trail; /* after a find: the path that was found */
 	const struct cw_value *rule;
-	size_t *entries;
+	size_t *entries, entries_max;
 };
 
 static enum cw_fit search_folder(struct search *s, unsigned depth);
@@ -48,14 +50,14 @@ static enum cw_fit search_folder(struct search *s, unsigned depth)
 	folder = cw_listing_open(&s->trail);
 	if (!folder)
 		return errno == ENOENT || errno == ENOTDIR ? CW_FIT_NO : CW_FIT_MAYBE;
-	while (fit != CW_FIT_YES && ++*s->entries <= ENTRIES_MAX &&
+	while (fit != CW_FIT_YES && ++*s->entries <= s->entries_max &&
 	       (entry = cw_listing_next(folder))) {
 		enum cw_fit here = search_entry(s, entry, depth);
 
 		if (here > fit)
 			fit = here;
 	}
-	if (fit == CW_FIT_NO && (*s->entries > ENTRIES_MAX || errno != 0))
+	if (fit == CW_FIT_NO && (*s->entries > s->entries_max || errno != 0))
 		fit = CW_FIT_MAYBE;
 	closedir(folder);
 	return fit;
@@ -67,6 +69,7 @@ enum cw_fit cw_paths_search(const struct cw_paths *paths, struct cw_call *call,
 {
 	struct search s = { .paths = paths, .call = call };
 	struct cw_anchors *anchors = paths ? cw_anchors_get(paths, call, false) : NULL;
+	struct cw_str workspace = cw_call_fact(call, CW_FACT_WORKSPACE);
 	enum cw_fit fit;
 
 	if (!paths)
@@ -74,6 +77,9 @@ enum cw_fit cw_paths_search(const struct cw_paths *paths, struct cw_call *call,
 	if (!anchors || !cw_trail_set(&s.trail, folder))
 		return CW_FIT_MAYBE;
 	s.entries = &anchors->searched;
+	s.entries_max = folder.len < workspace.len && cw_path_within(workspace, folder)
+				? ENTRIES_ABOVE_MAX
+				: ENTRIES_MAX;
 	s.rule = cw_paths_match(paths, call, folder);
 	fit = (s.rule != NULL) != paths->permits ? CW_FIT_YES : search_folder(&s, 0);
 	if (found)
