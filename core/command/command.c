@@ -6,11 +6,17 @@
 #include "core/value/value.h"
 
 /* A word from the table, where null stands for one that is not known. */
-static struct cw_word table_word(const struct cw_value *value)
+static struct cw_word table_word(struct cw_mapping *m, const struct cw_value *value)
 {
+	struct cw_str home = cw_call_fact(m->call, CW_FACT_HOME);
+
 	if (cw_value_type(value) == CW_TYPE_NULL)
 		return cw_word_unknown();
-	return (struct cw_word){ .text = value->text };
+	if (!cw_str_starts(value->text, "~/"))
+		return (struct cw_word){ .text = value->text };
+	return (struct cw_word){ .text = cw_arena_format(m->call->arena, "%s%s", home.ptr,
+							 value->text.ptr + 1),
+				 .unknown = home.len == 0 };
 }
 
 static bool is_harmless(const struct cw_usage *usage, struct cw_word setting)
@@ -42,9 +48,11 @@ static int map_word(struct cw_mapping *m, const struct cw_usage *usage, struct c
 
 	if (role & CW_ROLE_UNKNOWN)
 		word = cw_word_unknown();
-	if ((role & CW_ROLE_SETTING) && !is_harmless(usage, word))
+	if ((role & CW_ROLE_SETTING) && !is_harmless(usage, word)) {
+		m->risky_setting = true;
 		add_steering(m, "setting",
 			     cw_str_span(word.text.ptr, cw_str_until(word.text, '=')));
+	}
 	if (role & (CW_ROLE_SHELL | CW_ROLE_SCRIPT))
 		return cw_map_shell_text(m, word, role);
 	if ((role & CW_ROLE_SED) && cw_map_sed(m, word) < 0)
@@ -118,6 +126,8 @@ static int map_operand(struct cw_mapping *m, struct cw_word word, size_t next, c
 
 	if (role & CW_ROLE_OPAQUE)
 		add_steering(m, "operand", word.text);
+	if ((role & CW_ROLE_COMMAND) && (role & CW_ROLE_LINK) && cw_map_host(m, word, role) < 0)
+		return -1;
 	if (role & (CW_ROLE_COMMAND | CW_ROLE_LINE))
 		return cw_map_inner(m, word, next, m->reading.word_count, role);
 	if (key_len < word.text.len && (usage->traits & CW_TRAIT_KEYED))
@@ -129,12 +139,49 @@ static int map_operand(struct cw_mapping *m, struct cw_word word, size_t next, c
 			role | CW_ROLE_BASED | (usage->recursive ? CW_ROLE_TREE : 0));
 }
 
+/* Moves the base as the options before the word at `end` do. *next is the first not yet taken. */
+static int advance_base(struct cw_mapping *m, size_t *next, size_t end)
+{
+	const struct cw_given_option *options = m->reading.options;
+
+	if (!(m->reading.usage.traits & CW_TRAIT_STEPWISE))
+		return 0;
+	if (*next == 0)
+		m->base = m->cwd;
+	for (; *next < m->reading.option_count && options[*next].from <= end; ++*next)
+		if ((options[*next].roles[0] & CW_ROLE_BASE) && options[*next].value_count > 0 &&
+		    cw_map_folder(m, options[*next].values[0], &m->base) < 0)
+			return -1;
+	return 0;
+}
+
+/* Whether unknown words could add an action to find: all of `-exec rm {} ;`, or its first word. */
+static bool may_hide_command(const struct cw_reading *reading)
+{
+	bool unknown = false;
+
+	for (size_t i = 0; i < reading->operand_count; i++) {
+		const struct cw_word *word = &reading->operands[i].word;
+
+		if (word->steerable ||
+		    (unknown && (cw_word_is(word, ";") || cw_word_is(word, "+"))))
+			return true;
+		unknown |= reading->operands[i].loose;
+	}
+	return false;
+}
+
 static int map_operands(struct cw_mapping *m)
 {
 	const struct cw_reading *reading = &m->reading;
 	const struct cw_usage *usage = &reading->usage;
 	bool shifted = reading->unfinished;
+	size_t option = 0;
 
+	if ((usage->traits & CW_TRAIT_EXPRESSION) && may_hide_command(reading))
+		cw_action_add_opaque(m->call,
+				     "an unknown word may give %.*s a command to run (quote it)",
+				     (int)m->name.len, m->name.ptr);
 	for (size_t i = 0; i < reading->operand_count; i++) {
 		const struct cw_operand *operand = &reading->operands[i];
 
@@ -144,16 +191,19 @@ static int map_operands(struct cw_mapping *m)
 					     "an unknown word or option hides where the command "
 					     "of %.*s starts",
 					     (int)m->name.len, m->name.ptr);
-		if (map_operand(m, operand->word, operand->at + 1, operand->role) < 0)
+		if (advance_base(m, &option, operand->at) < 0 ||
+		    map_operand(m, operand->word, operand->at + 1, operand->role) < 0)
 			return -1;
 		if (operand->role & (CW_ROLE_COMMAND | CW_ROLE_LINE))
 			return 0;
 		shifted |= operand->loose;
 	}
+	if (advance_base(m, &option, reading->word_count) < 0)
+		return -1;
 	if (!reading->fallback_role ||
 	    ((usage->traits & CW_TRAIT_FILTER) && m->scene->input != CW_INPUT_INHERITED))
 		return 0;
-	return map_operand(m, table_word(usage->fallback), reading->word_count,
+	return map_operand(m, table_word(m, usage->fallback), reading->word_count,
 			   reading->fallback_role);
 }
 
@@ -171,12 +221,14 @@ static int map_words(struct cw_mapping *m)
 	for (size_t i = 0; i < reading->effect_count; i++) {
 		const struct cw_effect *effect = &reading->effects[i];
 
+		if ((effect->role & CW_ROLE_RISKY) && !m->risky_setting)
+			continue;
 		/* A project's own ./script or ./batch is not the system's. */
 		if ((effect->role & CW_ROLE_OPAQUE) && m->system)
 			cw_action_add_opaque(m->call,
 					     "%.*s runs commands that the call does not show",
 					     (int)m->name.len, m->name.ptr);
-		if (map_word(m, &reading->usage, table_word(effect->word),
+		if (map_word(m, &reading->usage, table_word(m, effect->word),
 			     effect->role | CW_ROLE_BASED) < 0)
 			return -1;
 	}
@@ -197,15 +249,33 @@ static int check_variables(struct cw_mapping *m)
 	return 0;
 }
 
-int cw_spend(struct cw_mapping *m, size_t units)
+int cw_scene_spend(const struct cw_scene *scene, size_t units, struct cw_error *err)
 {
-	size_t *budget = m->scene->budget;
+	size_t *budget = scene->budget;
 
 	if (budget && *budget < units)
-		return cw_fail(m->err, NULL, "the command is too complex to read; split it up");
+		return cw_fail(err, NULL, "the command is too complex to read; split it up");
 	if (budget)
 		*budget -= units;
 	return 0;
+}
+
+/* Git installs each subcommand as a program too, and git-push is `git push`. */
+static int map_dashed_git(struct cw_mapping *m)
+{
+	const struct cw_reading *reading = &m->reading;
+	struct cw_word *words;
+
+	if (!cw_str_starts(m->name, "git-") ||
+	    !memmem(reading->words[0].text.ptr, reading->words[0].text.len, "git-core/", 9))
+		return 0;
+	words = cw_arena_alloc(m->call->arena, reading->word_count + 1, sizeof(*words));
+	if (!words)
+		return cw_fail_memory(m->err);
+	memcpy(words + 1, reading->words, reading->word_count * sizeof(*words));
+	words[0] = (struct cw_word){ .text = cw_str_of("git") };
+	words[1] = cw_word_from((struct cw_word){ .text = m->name }, strlen("git-"));
+	return cw_map_command(m->call, m->scene, words, reading->word_count + 1, true, m->err);
 }
 
 int cw_map_command(struct cw_call *call, const struct cw_scene *scene, const struct cw_word *words,
@@ -221,7 +291,7 @@ int cw_map_command(struct cw_call *call, const struct cw_scene *scene, const str
 	if (scene->depth > CW_COMMAND_DEPTH_MAX)
 		return cw_fail(err, NULL, "commands lie more than %d deep within commands",
 			       CW_COMMAND_DEPTH_MAX);
-	if (cw_spend(&m, count + scene->variable_count) < 0 ||
+	if (cw_scene_spend(scene, count + scene->variable_count, err) < 0 ||
 	    cw_map_exec(&m, words, count, &details) < 0)
 		return -1;
 	if (words[0].unknown) {
@@ -233,7 +303,7 @@ int cw_map_command(struct cw_call *call, const struct cw_scene *scene, const str
 		exempt = "builtin";
 	else if (check_variables(&m) < 0)
 		return -1;
-	if (map_words(&m) < 0)
+	if (map_words(&m) < 0 || map_dashed_git(&m) < 0)
 		return -1;
 	if ((traits & CW_TRAIT_WRAPPER) && m.system && m.ran_inner)
 		exempt = "wrapper";
@@ -246,4 +316,16 @@ int cw_command_map(struct cw_call *call, const struct cw_scene *scene, const str
 		   size_t count, struct cw_error *err)
 {
 	return cw_map_command(call, scene, words, count, false, err);
+}
+
+int cw_command_add_wrapper(struct cw_call *call, const struct cw_scene *scene,
+			   const struct cw_word *words, size_t count, struct cw_error *err)
+{
+	struct cw_mapping m = { .call = call, .scene = scene, .err = err };
+	struct cw_value *details;
+
+	if (cw_map_exec(&m, words, count, &details) < 0)
+		return -1;
+	cw_map_put_str(call->arena, details, "exempt", cw_str_of("wrapper"));
+	return 0;
 }

@@ -2,7 +2,7 @@
 #ifndef CW_COMMAND_COMMAND_H
 #define CW_COMMAND_COMMAND_H
 
-#include <callward/module.h>
+#include "core/util/table.h"
 
 /* How deep commands may lie within commands, as in sh -c 'env timeout 5 sh -c ...'. */
 #define CW_COMMAND_DEPTH_MAX 16
@@ -11,6 +11,7 @@ struct cw_word {
 	struct cw_str text; /* of an unknown word, the part before the first unknown */
 	bool unknown;       /* known only at run time */
 	bool many;          /* an unknown word that may become any number of words */
+	bool steerable;     /* those words come from a command or an input, and may be anything */
 	bool stream;        /* an unknown word that names a pipe: a process substitution */
 };
 
@@ -38,11 +39,21 @@ struct cw_scene {
 	bool other_shell; /* that shell is not bash, and may read bash's own syntax otherwise */
 	unsigned depth;
 	size_t *budget; /* units of work left for the whole call, which keep mapping linear */
+	struct cw_table *links; /* that the shell text has made: from a path to a struct cw_str */
 };
 
 /* Adds the command's `exec` action and those of its operands and inner commands. */
 int cw_command_map(struct cw_call *call, const struct cw_scene *scene, const struct cw_word *words,
 		   size_t count, struct cw_error *err);
+
+/* Adds only the `exec` action, of a wrapper that the shell itself sees through. */
+int cw_command_add_wrapper(struct cw_call *call, const struct cw_scene *scene,
+			   const struct cw_word *words, size_t count, struct cw_error *err);
+
+/* Adds a file action, and a second for where it leads through the links that the text has made. */
+int cw_scene_add_path(struct cw_call *call, const struct cw_scene *scene, const char *kind,
+		      struct cw_str from, struct cw_str given, bool recursive,
+		      struct cw_error *err);
 
 /* A policy's table of programs: the installed one, in `policies`, and its own additions. */
 struct cw_programs *cw_programs_new(struct cw_str policies, struct cw_error *err);

@@ -32,11 +32,15 @@ static bool on_system_path(struct cw_str given, struct cw_str name)
 	return folder.len == 0;
 }
 
-/* "python3.11" gives "python3", and that "python"; "gcc-12" gives "gcc". */
+/* "python3.11" gives "python3", and that "python"; "gcc-12" gives "gcc"; the module "pip.__main__",
+ * "pip". */
 static struct cw_str without_version(struct cw_str name)
 {
+	const char *inner = memmem(name.ptr, name.len, "._", 2);
 	size_t len = name.len;
 
+	if (inner)
+		return cw_str_span(name.ptr, (size_t)(inner - name.ptr));
 	while (len > 0 && name.ptr[len - 1] >= '0' && name.ptr[len - 1] <= '9')
 		len--;
 	if (len > 0 && len < name.len && (name.ptr[len - 1] == '.' || name.ptr[len - 1] == '-'))

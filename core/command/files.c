@@ -2,7 +2,9 @@
 #include <sys/stat.h>
 
 #include "core/command/mapping.h"
+#include "core/path/parts.h"
 #include "core/path/path.h"
+#include "core/util/error.h"
 #include "core/value/value.h"
 
 /* How many earlier actions are searched for the making of a folder; a bound keeps this linear. */
@@ -14,6 +16,102 @@ enum found {
 	FOUND_FILE,
 	FOUND_FOLDER
 };
+
+/* ---- Symbolic links that the shell text makes, which the disk does not show yet ---- */
+
+static struct cw_str step(struct cw_call *call, struct cw_str from, struct cw_str part,
+			  enum cw_resolve how)
+{
+	struct cw_error ignored;
+	struct cw_str path;
+
+	if (cw_path_resolve(call->arena, from, part, call->lexical ? CW_RESOLVE_LEXICAL : how,
+			    &path, &ignored) < 0)
+		return cw_str_span(NULL, 0);
+	return path;
+}
+
+/*
+ * Finds where `given` leads once the links are made; path->ptr is NULL if that is not known.
+ * Returns 1 if the way goes through one of them, 0 if not, and -1 on failure.
+ */
+static int follow(struct cw_call *call, const struct cw_scene *scene, struct cw_str from,
+		  struct cw_str given, enum cw_resolve last, struct cw_str *path,
+		  struct cw_error *err)
+{
+	struct cw_str rest = given;
+	int crossed = 0;
+
+	*path = cw_str_span(NULL, 0);
+	if (!given.ptr || (!from.ptr && !cw_str_starts(given, "/")))
+		return 0;
+	if (!cw_str_starts(given, "/"))
+		rest = cw_arena_format(call->arena, "%.*s/%.*s", (int)from.len, from.ptr,
+				       (int)given.len, given.ptr);
+	for (*path = cw_str_of("/"); rest.len > 0 && path->ptr;) {
+		struct cw_str part = cw_str_span(rest.ptr, cw_str_until(rest, '/'));
+		size_t used = part.len + (part.len < rest.len);
+		const struct cw_str *pointer;
+
+		rest = cw_str_span(rest.ptr + used, rest.len - used);
+		if (part.len == 0)
+			continue;
+		if (cw_scene_spend(scene, 1 + path->len / 16, err) < 0)
+			return -1;
+		*path = step(call, *path, part, CW_RESOLVE_KEEP_LAST);
+		if (!path->ptr || (used == part.len && last == CW_RESOLVE_KEEP_LAST))
+			break;
+		pointer = cw_table_get(scene->links, *path);
+		crossed |= pointer != NULL;
+		*path = pointer ? *pointer : step(call, cw_str_of("/"), *path, CW_RESOLVE_LINKS);
+	}
+	return crossed;
+}
+
+/* The command makes `link`, which holds `pointer`, a path from the folder `from`. */
+static int note_link(struct cw_mapping *m, struct cw_word link, struct cw_str from,
+		     struct cw_word pointer)
+{
+	struct cw_call *call = m->call;
+	struct cw_str place, *leads = cw_arena_alloc(call->arena, 1, sizeof(*leads));
+	const struct cw_str *earlier;
+
+	if (!m->scene->links || link.unknown)
+		return 0;
+	if (!leads)
+		return cw_fail_memory(m->err);
+	if (follow(call, m->scene, m->base, link.text, CW_RESOLVE_KEEP_LAST, &place, m->err) < 0)
+		return -1;
+	if (!pointer.unknown &&
+	    follow(call, m->scene, from, pointer.text, CW_RESOLVE_LINKS, leads, m->err) < 0)
+		return -1;
+	if (!place.ptr)
+		return 0;
+	/* Either command may be the one that runs. */
+	earlier = cw_table_get(m->scene->links, place);
+	if (earlier && !(earlier->ptr && leads->ptr && cw_str_equal(*earlier, *leads)))
+		*leads = cw_str_span(NULL, 0);
+	cw_table_put(call->arena, m->scene->links, place, leads);
+	return 0;
+}
+
+int cw_scene_add_path(struct cw_call *call, const struct cw_scene *scene, const char *kind,
+		      struct cw_str from, struct cw_str given, bool recursive, struct cw_error *err)
+{
+	enum cw_resolve last = strcmp(kind, "delete") ? CW_RESOLVE_LINKS : CW_RESOLVE_KEEP_LAST;
+	struct cw_str path;
+	int crossed;
+
+	if (cw_action_add_path(call, kind, from, given, recursive, NULL, err) < 0)
+		return -1;
+	if (!scene->links || scene->links->count == 0)
+		return 0;
+	crossed = follow(call, scene, from, given, last, &path, err);
+	return crossed <= 0 ? crossed
+			    : cw_action_add_path(call, kind, from, path, recursive, NULL, err);
+}
+
+/* ---- Operands ---- */
 
 static bool can_locate(struct cw_str from, struct cw_word word)
 {
@@ -95,10 +193,29 @@ static int add_actions(struct cw_mapping *m, struct cw_str from, struct cw_word 
 
 	for (size_t i = 0; i < CW_COUNT(kinds); i++)
 		if ((role & kinds[i].role) &&
-		    cw_action_add_path(m->call, kinds[i].kind, from, given,
-				       (role & CW_ROLE_TREE) != 0, NULL, m->err) < 0)
+		    cw_scene_add_path(m->call, m->scene, kinds[i].kind, from, given,
+				      (role & CW_ROLE_TREE) != 0, m->err) < 0)
 			return -1;
 	return 0;
+}
+
+/* curl expands {a,b} and [1-9] in a name, and puts what they stood for in place of #1. */
+static bool is_pattern(struct cw_str text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		if (strchr("{[#", text.ptr[i]))
+			return true;
+	return false;
+}
+
+/* The nearest folder, from `from` up, that holds the first part of `word`; else `from`. */
+static struct cw_str search_upward(struct cw_mapping *m, struct cw_str from, struct cw_word word)
+{
+	word.text.len = cw_str_until(word.text, '/');
+	for (struct cw_str at = from; at.len > 1; at = cw_path_parent(at))
+		if (look_at(m, at, word) != FOUND_NOTHING)
+			return at;
+	return from;
 }
 
 int cw_map_file(struct cw_mapping *m, struct cw_str from, struct cw_word word, cw_role role)
@@ -113,6 +230,10 @@ int cw_map_file(struct cw_mapping *m, struct cw_str from, struct cw_word word, c
 		return 0;
 	if ((role & CW_ROLE_EXISTING) && (word.unknown || look_at(m, from, word) == FOUND_NOTHING))
 		return 0;
+	if (role & CW_ROLE_PATTERN)
+		word.unknown |= is_pattern(word.text);
+	if (role & CW_ROLE_UPWARD)
+		from = search_upward(m, from, word);
 	return add_actions(m, from, word, role);
 }
 
@@ -154,29 +275,23 @@ static bool is_source(const struct cw_operand *operand)
 }
 
 /* What a symbolic link holds is a path from the link's own folder. */
-static int map_pointer(struct cw_mapping *m, struct cw_word link, struct cw_word source)
+static int map_pointer(struct cw_mapping *m, struct cw_word link, struct cw_word source,
+		       struct cw_str *from)
 {
-	struct cw_word folder = link;
-	struct cw_str from = m->base;
-
-	folder.text.len -= cw_last_part(link.text).len;
-	if (cw_map_folder(m, folder, &from) < 0)
+	link.text.len -= cw_last_part(link.text).len;
+	if (cw_map_folder(m, link, from) < 0)
 		return -1;
-	return add_actions(m, from, source, CW_ROLE_READ);
+	return add_actions(m, *from, source, CW_ROLE_READ);
 }
 
-static int map_copy(struct cw_mapping *m, struct cw_word target, enum found found,
-		    const struct cw_operand *source, cw_role role)
+static int map_arrival(struct cw_mapping *m, struct cw_word target, struct cw_word within,
+		       enum found found, const struct cw_operand *source, cw_role role)
 {
-	struct cw_word within = place_within(m, target, source->word, role);
 	cw_role write = CW_ROLE_WRITE;
 
 	if (((role & CW_ROLE_TREE) || m->reading.usage.recursive) &&
 	    look_at(m, m->base, source->word) != FOUND_FILE)
 		write |= CW_ROLE_TREE;
-	if ((source->role & CW_ROLE_POINTER) &&
-	    map_pointer(m, found == FOUND_FOLDER ? within : target, source->word) < 0)
-		return -1;
 	/* An unknown name in a known folder is still a change to that folder. */
 	if (found == FOUND_FOLDER && within.unknown &&
 	    add_actions(m, m->base, target, CW_ROLE_WRITE) < 0)
@@ -186,6 +301,25 @@ static int map_copy(struct cw_mapping *m, struct cw_word target, enum found foun
 	if (found != FOUND_FOLDER && found != FOUND_UNKNOWN)
 		return 0;
 	return add_actions(m, m->base, within, write);
+}
+
+static int map_copy(struct cw_mapping *m, struct cw_word target, enum found found,
+		    const struct cw_operand *source, cw_role role)
+{
+	struct cw_word pointer = source->word, within = place_within(m, target, pointer, role);
+	bool inside = found == FOUND_FOLDER || cw_last_part(target.text).len == 0;
+	struct cw_word link = inside ? within : target;
+	struct cw_str from = m->base;
+
+	if ((source->role & CW_ROLE_POINTER) && map_pointer(m, link, pointer, &from) < 0)
+		return -1;
+	if (map_arrival(m, target, within, found, source, role) < 0)
+		return -1;
+	if (!(source->role & CW_ROLE_POINTER) && !(m->reading.usage.traits & CW_TRAIT_LINKS))
+		return 0;
+	/* The link is the target or lies in it, so nothing there is known. */
+	pointer.unknown |= !inside && found == FOUND_UNKNOWN;
+	return note_link(m, link, from, pointer);
 }
 
 /* `ln X` is `ln X .` */
@@ -212,7 +346,7 @@ int cw_map_target(struct cw_mapping *m, struct cw_word target, cw_role role)
 		return cw_map_file(m, m->base, target, role | CW_ROLE_WRITE);
 	if (target.text.len == 0)
 		return 0;
-	if (cw_spend(m, sources) < 0)
+	if (cw_scene_spend(m->scene, sources, m->err) < 0)
 		return -1;
 	found = look_at(m, m->base, target);
 	/* `cp -r a new/` makes "new" itself the copy, unless it is a folder by then. */

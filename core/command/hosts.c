@@ -234,20 +234,43 @@ static void map_plain_host(struct cw_mapping *m, struct cw_word word)
 	for (size_t i = 0; i < m->reading.operand_count && i < 2; i++)
 		if (m->reading.operands[i].role & CW_ROLE_PORT)
 			m->port = m->reading.operands[i].word;
-	if (word.unknown)
+	if (word.unknown) {
 		add_unknown(m);
-	else
-		add_authority(m, word.text, m->reading.usage.port);
+		return;
+	}
+	/* ssh -J takes a list. */
+	for (size_t len; (len = cw_str_until(word.text, ',')) < word.text.len;) {
+		add_authority(m, cw_str_span(word.text.ptr, len), m->reading.usage.port);
+		word = cw_word_from(word, len + 1);
+	}
+	add_authority(m, word.text, m->reading.usage.port);
+}
+
+static bool is_url(struct cw_word word)
+{
+	size_t scheme = scheme_length(word.text);
+
+	return scheme > 0 && cw_str_starts(cw_word_from(word, scheme).text, "://");
+}
+
+/* Package managers take NAME@URL, NAME @ URL and @SCOPE/NAME@URL for the URL. */
+static struct cw_word without_package_name(struct cw_word word)
+{
+	const char *at = memrchr(word.text.ptr, '@', cw_str_until(word.text, ':'));
+	struct cw_word rest = at ? cw_word_from(word, (size_t)(at + 1 - word.text.ptr)) : word;
+
+	while (cw_str_starts(rest.text, " "))
+		rest = cw_word_from(rest, 1);
+	return is_url(rest) ? rest : word;
 }
 
 int cw_map_host(struct cw_mapping *m, struct cw_word word, cw_role role)
 {
-	size_t scheme = scheme_length(word.text);
-	bool is_url = scheme > 0 && cw_str_starts(cw_word_from(word, scheme).text, "://");
-
 	if (cw_word_is(&word, ""))
 		return 0;
-	if (is_url || (role & CW_ROLE_URL))
+	if (role & CW_ROLE_LINK)
+		word = without_package_name(word);
+	if (is_url(word) || (role & CW_ROLE_URL))
 		return map_url(m, word, role) < 0 ? -1 : 1;
 	if (role & CW_ROLE_HOST) {
 		map_plain_host(m, word);

@@ -19,6 +19,7 @@ struct cw_mapping {
 	struct cw_word port; /* text.ptr is NULL if no option gave one */
 	struct cw_word placeholder;
 	bool ran_inner;
+	bool risky_setting; /* it has one that is not among the harmless */
 };
 
 static inline struct cw_word cw_word_unknown(void)
@@ -41,7 +42,7 @@ int cw_map_command(struct cw_call *call, const struct cw_scene *scene, const str
 		   size_t count, bool implied, struct cw_error *err);
 
 /* command.c: takes units of work from the call's budget, and fails once that is spent. */
-int cw_spend(struct cw_mapping *m, size_t units);
+int cw_scene_spend(const struct cw_scene *scene, size_t units, struct cw_error *err);
 
 /* details.c: finds the program's entry, reads its words and adds the `exec` action. */
 int cw_map_exec(struct cw_mapping *m, const struct cw_word *words, size_t count,

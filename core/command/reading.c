@@ -101,6 +101,7 @@ static void spill(struct reader *r, const struct cw_word *word)
 	if (!word->many)
 		return;
 	r->reading->more_options = true;
+	rest.word.steerable = word->steerable;
 	keep_operand(r, rest);
 }
 

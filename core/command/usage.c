@@ -11,11 +11,11 @@ static const char *const role_names[] = {
 	"remote", "link", "method", "port", "command", "shell", "line", "script", "sed",
 	"placeholder", "setting", "opaque", "tree", "contents", "existing", "based", "at", "form",
 	"named", "save", "implied", "append", "each", "elsewhere", "assign", "unknown", "last",
-	"revision", "local", "pointer", "here", NULL,
+	"revision", "local", "pointer", "here", "pattern", "upward", "risky", NULL,
 };
 static const char *const trait_names[] = {
 	"ordered", "exact", "words", "bundled", "shell", "keyed", "partial", "shared", "filter",
-	"wrapper", "builtin", "bash", "resets", NULL,
+	"wrapper", "builtin", "bash", "resets", "stepwise", "expression", "links", NULL,
 };
 
 static const char *const entry_keys[] = {

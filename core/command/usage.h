@@ -48,6 +48,9 @@ typedef uint64_t cw_role;
 #define CW_ROLE_LOCAL ((cw_role)1 << 38)
 #define CW_ROLE_POINTER ((cw_role)1 << 39)
 #define CW_ROLE_HERE ((cw_role)1 << 40)
+#define CW_ROLE_PATTERN ((cw_role)1 << 41)
+#define CW_ROLE_UPWARD ((cw_role)1 << 42)
+#define CW_ROLE_RISKY ((cw_role)1 << 43)
 
 #define CW_ROLES_FILE (CW_ROLE_READ | CW_ROLE_WRITE | CW_ROLE_DELETE)
 #define CW_ROLES_NET (CW_ROLE_URL | CW_ROLE_HOST | CW_ROLE_REMOTE | CW_ROLE_LINK)
@@ -67,6 +70,9 @@ enum cw_trait {
 	CW_TRAIT_BUILTIN = 1 << 10,
 	CW_TRAIT_BASH = 1 << 11,
 	CW_TRAIT_RESETS = 1 << 12,
+	CW_TRAIT_STEPWISE = 1 << 13,
+	CW_TRAIT_EXPRESSION = 1 << 14,
+	CW_TRAIT_LINKS = 1 << 15,
 };
 
 #define CW_OPTION_VALUES_MAX 2

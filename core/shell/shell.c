@@ -139,9 +139,11 @@ int cw_shell_map(struct cw_call *call, const struct cw_scene *scene, struct cw_s
 	struct cw_sh_state start = { .folders = { &folder },
 				     .folder_count = 1,
 				     .options = CW_SH_MAY_GLOB | CW_SH_IGNORES_FAILURE };
+	struct cw_table links = { 0 };
+	struct cw_scene own = *scene;
 	struct cw_shell sh = { .call = call,
 			       .arena = call->arena,
-			       .scene = scene,
+			       .scene = &own,
 			       .err = err,
 			       .other_shell = scene->other_shell,
 			       .now = &start,
@@ -149,6 +151,8 @@ int cw_shell_map(struct cw_call *call, const struct cw_scene *scene, struct cw_s
 			       .rounds = 1 };
 	const struct cw_sh_state *end;
 
+	if (!own.links)
+		own.links = &links;
 	if (cw_sh_is_set(&sh, &start, cw_str_of("PWD")))
 		folder.logical = cw_sh_unknown_folder.logical;
 	if (cw_sh_is_set(&sh, &start, cw_str_of("GLOBIGNORE")))

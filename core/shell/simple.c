@@ -1,6 +1,5 @@
 /* Simple commands: expands one, and finds the function, builtin or program that it names. */
 #include "core/shell/walk.h"
-#include "core/value/value.h"
 
 /* An assignment before one of these may last: sh's special builtins, and those that export. */
 #define KEEPERS                                                                                    \
@@ -46,22 +45,11 @@ static bool is_option(const struct cw_word *word, const char *letters)
 /* The action of `exec`, `builtin` or `command`, which needs no permit but which a rule may deny. */
 static void emit_wrapper(struct cw_shell *sh, const struct cw_sh_command *command)
 {
-	struct cw_value *fields = cw_new_map(sh->arena), *details = cw_new_map(sh->arena);
-	struct cw_value *argv = cw_new_list(sh->arena), *names = cw_new_list(sh->arena);
+	struct cw_scene scene = *sh->scene;
 
-	for (size_t i = 0; i < command->fields.count; i++) {
-		const struct cw_word *word = &command->fields.words[i];
-
-		cw_list_add(sh->arena, argv,
-			    word->unknown ? cw_new_null(sh->arena)
-					  : cw_new_str(sh->arena, word->text));
-	}
-	cw_map_put(sh->arena, fields, "argv", argv);
-	cw_list_add(sh->arena, names, cw_value_at(argv, 0));
-	cw_map_put(sh->arena, details, "names", names);
-	cw_map_put(sh->arena, details, "system", cw_new_bool(sh->arena, true));
-	cw_map_put_str(sh->arena, details, "exempt", cw_str_of("wrapper"));
-	cw_action_add(sh->call, "exec", fields, details);
+	scene.cwd = sh->now->folders[0]->physical;
+	cw_sh_check(sh, cw_command_add_wrapper(sh->call, &scene, command->fields.words,
+					       command->fields.count, sh->err));
 }
 
 /* Drops `builtin`, and `command` where a builtin follows, which then still acts on this shell. */

@@ -1,6 +1,6 @@
 # Unpacking is a write of the folder that it fills: the names in an archive cannot be known.
 tar:
-  traits: [bundled]
+  traits: [bundled, stepwise]
   options:
     flag: [-c --create, -x --extract --get, -t --list, -r --append, -u --update, -d --diff --compare,
            -A --catenate --concatenate, --delete, -P --absolute-names, -O --to-stdout,

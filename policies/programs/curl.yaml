@@ -18,13 +18,15 @@ curl:
               -w --write-out]
     read+form: [-F --form, --data-urlencode, --url-query, --variable]
     read+existing: [-b --cookie]
-    read: [-T --upload-file, -E --cert, --key, --cacert, --capath, --netrc-file, --etag-compare,
+    read+pattern: [-T --upload-file]
+    read: [-E --cert, --key, --cacert, --capath, --netrc-file, --etag-compare,
            --crlfile, --pubkey, --proxy-cacert, --proxy-capath, --proxy-cert, --proxy-key]
-    write+based: [-o --output]
+    write+based+pattern: [-o --output]
     write: [-c --cookie-jar, -D --dump-header, --trace, --trace-ascii, --stderr, --libcurl,
             --etag-save, --hsts, --alt-svc]
     base: [--output-dir]
-    url: [--url, -x --proxy, --preproxy, --socks4, --socks4a, --socks5, --socks5-hostname, --doh-url]
+    url: [--url, -x --proxy, --preproxy, --socks4, --socks4a, --socks5, --socks5-hostname, --doh-url,
+          --proxy1.0]
     # With these, the URL no longer says where the request goes.
     opaque: [-K --config, --resolve, --connect-to, --unix-socket, --abstract-unix-socket,
              --request-target, --proto-default, --expand-url, --expand-output, --engine,
@@ -66,3 +68,7 @@ wget:
     - {given: [-O, --spider], operands: [url...]}
     - {given: [-r, -m, -p, -x, --content-disposition, --trust-server-names], also: {write: null}}
     - {given: [-i, -H], also: {url: null}}
+# Only the URLs that these are given in full are seen.
+http, https, xh, aria2c, lynx, w3m:
+  traits: [partial]
+  operands: [link...]

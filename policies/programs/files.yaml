@@ -2,7 +2,7 @@
 cp:
   options:
     flag: [-r -R --recursive, -a --archive, -f --force, -T --no-target-directory, -l --link,
-           --parents]
+           -s --symbolic-link, --parents]
     text: [-S --suffix, --no-preserve, --sparse]
     target: [-t --target-directory]
   operands: [read..., target]
@@ -10,6 +10,7 @@ cp:
     - {given: [-r, -a], recursive: true}
     # What is written through a hard link changes the source.
     - {given: -l, operands: [read+write..., target]}
+    - {given: -s, traits: [links]}
     - {given: -t, operands: [read...]}
     - {given: -T, operands: [read..., write]}
     - {given: --parents, also: {write: null}}
@@ -31,7 +32,7 @@ ln:
   operands: [read+write..., target+here]
   when:
     - {given: -s, operands: [pointer..., target+here]}
-    - {given: -r, operands: [read..., target+here]}
+    - {given: -r, operands: [read..., target+here], traits: [links]}
     - {given: -t, operands: [read+write...]}
 link:
   operands: [read+write, write]
@@ -65,10 +66,10 @@ mktemp:
 touch:
   options: {text: [-d --date, -t, --time], read: [-r --reference]}
   operands: [write...]
-truncate:
-  options: {text: [-s --size], read: [-r --reference]}
+truncate, fallocate:
+  options: {text: [-s --size, -l --length, --offset], read: [-r --reference]}
   operands: [write...]
-tee:
+tee, sponge:
   options: {flag: [-a --append]}
   operands: [write...]
 chown, chgrp:
@@ -93,6 +94,12 @@ split:
     shell: [--filter]
   operands: [read, write]
   also: {write: .}
+csplit:
+  options: {text: [-b --suffix-format, -n --digits], write: [-f --prefix]}
+  operands: [read, text...]
+  also: {write: .}
+dos2unix, unix2dos:
+  operands: [read+write...]
 patch:
   options:
     flag: [--dry-run]

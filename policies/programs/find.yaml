@@ -1,5 +1,5 @@
 find:
-  traits: [words]
+  traits: [words, expression]
   options:
     flag: ["(", ")", "!", ",", -delete, -H, -L, -P, -O=, -print, -print0, -ls, -prune, -quit,
            -o -or, -a -and, -not, -depth, -empty, -xdev -mount, -follow, -daystart]

@@ -16,7 +16,9 @@ git:
      core.pager=, core.pager=cat, core.editor=true, sequence.editor=true, commit.gpgSign=false,
      tag.gpgSign=false, pull.rebase*, pull.ff*, push.default*, push.autoSetupRemote*, fetch.prune*,
      merge.conflictStyle*, merge.ff*, rebase.auto*, diff.renames*, diff.algorithm*, diff.noprefix*,
-     log.date*, status.*, gc.auto*, http.postBuffer*, protocol.version*]
+     log.date*, status.*, gc.auto*, http.postBuffer*, protocol.version*, diff.mnemonicPrefix*,
+     diff.context*, diff.colorMoved*, log.decorate*, core.longpaths*, core.safecrlf*, rerere.*,
+     core.fsmonitor=false, core.whitespace*, grep.*, branch.sort*, tag.sort*]
   commands:
     status, branch, tag, stash, reset, switch, cherry-pick, revert, merge, rev-parse, ls-files:
       traits: [partial]
@@ -100,13 +102,27 @@ git:
       operands: [read+remote, write]
     fetch, pull, ls-remote:
       options:
-        flag: [-f --force, --all, -r --rebase, -p --prune]
+        flag: [-f --force, --all, -r --rebase, -p --prune, -m --multiple]
         text: [--depth, --deepen, --shallow-since, --shallow-exclude, --filter, --refmap,
                -o --server-option, -s --strategy, -X --strategy-option, --sort,
                --negotiation-tip, --cleanup, -j= --jobs=]
         opaque: [--upload-pack]
       operands: [read+remote+named, text...]
       default: origin
+      when: [{given: --multiple, operands: [read+remote+named...]}]
+    send-pack, fetch-pack:
+      options: {opaque: [--receive-pack --exec, --upload-pack]}
+      operands: [read+remote, text...]
+    subtree, lfs:
+      traits: [partial]
+      operands: [text, remote...]
+    bundle:
+      commands:
+        create: {operands: [write, text...]}
+    merge-file:
+      options: {flag: [-p --stdout], text: [-L]}
+      operands: [read+write, read...]
+      when: [{given: -p, operands: [read...]}]
     push:
       options:
         flag: [-f --force, --force-with-lease, --force-if-includes, -d --delete, --mirror, --prune,
@@ -155,7 +171,13 @@ git:
         flag+opaque: [-e --edit, --rename-section]
       operands: [text..., setting, text]
       harmless: *settings
-      when: [{given: [--get, --get-all, --get-regexp, -l, --unset, --unset-all], operands: [text...]}]
+      # So that a rule which protects the file holds even where opaque commands are allowed.
+      also: {write+risky+upward: .git/config}
+      when:
+        - {given: [--global, --system, -f], also: {}}
+        - {given: --global, also: {write+risky: ~/.gitconfig}}
+        - {given: --system, also: {write+risky: /etc/gitconfig}}
+        - {given: [--get, --get-all, --get-regexp, -l, --unset, --unset-all], operands: [text...]}
       commands:
         get, list, unset: {traits: [partial]}
     difftool, mergetool, filter-branch, send-email, instaweb, daemon, for-each-repo:

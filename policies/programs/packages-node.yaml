@@ -3,7 +3,8 @@ npm:
   options:
     flag: [-g --global, -s --silent, -q --quiet, -y --yes, -f --force, -D --save-dev, -S --save,
            --if-present, --ignore-scripts, --workspaces, --json]
-    text: [-w --workspace, --loglevel, --tag, --omit, --include, --package, --otp, --access]
+    text: [-w --workspace, --loglevel, --tag, --omit, --include, --otp, --access]
+    link: [--package]
     url: [--registry, --proxy, --https-proxy]
     read: [-C --prefix]
     write: [--cache]
@@ -13,15 +14,20 @@ npm:
     install i add in ins inst insta instal isnt isnta isntal isntall: {operands: [link...]}
     ci clean-install ic install-clean isntall-clean, install-test it, install-ci-test cit: {}
     uninstall un unlink remove rm r, update up upgrade udpate, link ln, publish: {}
+    pack: {operands: [link...]}
     run run-script rum urn, test t tst, ls list, view info show v, init create innit: {}
-    exec x: {operands: [command+implied]}
+    exec x: {operands: [command+implied+link]}
 npx, pnpx, bunx:
   traits: [ordered, partial, exact]
   options:
     flag: [-y --yes, --no, --no-install, -q --quiet]
-    text: [-p --package, -w --workspace]
+    text: [-w --workspace]
+    link: [-p --package]
     url: [--registry]
     shell: [-c --call]
+  operands: [command+implied+link]
+corepack:
+  traits: [ordered]
   operands: [command+implied]
 yarn, pnpm, bun:
   traits: [shared, partial, exact]
@@ -33,5 +39,5 @@ yarn, pnpm, bun:
   commands:
     add, install i: {operands: [link...]}
     remove rm uninstall un, update up upgrade, run, test t: {}
-    dlx, x: {traits: [ordered], operands: [command+implied]}
+    dlx, x: {traits: [ordered], operands: [command+implied+link]}
     exec: {traits: [ordered], options: {flag+opaque: [-c --shell-mode]}, operands: [command]}

@@ -21,7 +21,8 @@ uv:
   options:
     flag: [-q --quiet, -v --verbose, -n --no-cache, --offline, --frozen, --locked, --no-sync,
            --no-project, --all-extras, --dev, --no-dev, --system, --isolated]
-    text: [-p --python, --with, --from, --extra, --group, --package, --color]
+    text: [-p --python, --extra, --group, --package, --color]
+    link: [--with, --from]
     read: [--project, --config-file, --env-file, -r --requirement --requirements]
     url: [-i --index-url, --extra-index-url, --default-index]
     write: [--cache-dir]
@@ -37,8 +38,8 @@ uv:
     venv: {operands: [write]}
 uvx:
   traits: [ordered, partial, exact]
-  options: {flag: [-q --quiet], text: [-p --python, --with, --from]}
-  operands: [command+implied]
+  options: {flag: [-q --quiet], text: [-p --python], link: [--with, --from]}
+  operands: [command+implied+link]
 poetry, pipenv, pdm, hatch, pipx:
   traits: [shared, partial, exact]
   options: {flag: [-q --quiet, -v --verbose, -n --no-interaction], folder: [-C --directory]}

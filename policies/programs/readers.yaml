@@ -4,6 +4,10 @@ cat, rev, zcat, bzcat, xzcat, zstdcat, md5sum, sha1sum, sha224sum, sha256sum, sh
 sum, cksum, b2sum, shasum:
   options: {text: [-a --algorithm, -l --length]}
   operands: [read...]
+# Their options vary, so a word counts if it names a file.
+bat, batcat, pr, tsort, look, sdiff, basenc, hd, json.tool:
+  traits: [partial]
+  operands: [read+existing...]
 tac:
   options: {text: [-s --separator]}
   operands: [read...]
@@ -12,7 +16,7 @@ head, tail:
     text: [-n --lines, -c --bytes, -s --sleep-interval, --pid, --max-unchanged-stats]
     flag: [-f --follow]
   operands: [read...]
-less, more:
+less, more, zless, zmore:
   traits: [exact]
   options: {text: [-p --pattern, -x --tabs, -P --prompt], write: [-o --log-file, -O --LOG-FILE]}
   operands: [read...]

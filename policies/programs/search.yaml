@@ -1,4 +1,4 @@
-grep, egrep, fgrep, zgrep:
+grep, egrep, fgrep, zgrep, xzgrep, bzgrep:
   options:
     flag: [-r --recursive, -R --dereference-recursive, --binary, --color --colour]
     text: [-e --regexp, -m --max-count, -A --after-context, -B --before-context, -C --context,

@@ -21,6 +21,6 @@ bash:
   like: sh
   traits: [wrapper, ordered, shell, exact, bash]
 # These have syntax of their own that runs commands, so they need a permit themselves.
-zsh, ksh, mksh, fish:
+zsh, ksh, mksh, fish, csh, tcsh, rbash:
   like: sh
   traits: [ordered, shell, exact]

@@ -23,7 +23,9 @@ opaque:
    NPM_CONFIG_SCRIPT_SHELL,
    # Proxies, and the settings of programs that fetch.
    http_proxy, https_proxy, ftp_proxy, all_proxy, HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, ALL_PROXY,
-   CURL_HOME, WGETRC, HOSTALIASES]
+   CURL_HOME, WGETRC, HOSTALIASES, PIP_INDEX_URL, PIP_EXTRA_INDEX_URL, PIP_FIND_LINKS, PIP_PROXY,
+   UV_INDEX, UV_INDEX_URL, UV_DEFAULT_INDEX, UV_EXTRA_INDEX_URL, npm_config_registry,
+   NPM_CONFIG_REGISTRY]
 
 harmless:
   PAGER: ["", cat]
@@ -37,3 +39,10 @@ harmless:
   GIT_CONFIG_SYSTEM: [/dev/null]
   GIT_CONFIG_NOSYSTEM: ["*"]
   GIT_TRACE: ["0", "1"]
+  NODE_OPTIONS: ["", "--max[-_]old[-_]space[-_]size=[0-9][0-9][0-9]",
+                 "--max[-_]old[-_]space[-_]size=[0-9][0-9][0-9][0-9]",
+                 "--max[-_]old[-_]space[-_]size=[0-9][0-9][0-9][0-9][0-9]",
+                 --experimental-vm-modules, --openssl-legacy-provider, --no-warnings,
+                 --enable-source-maps]
+  GOFLAGS: ["", -mod=mod, -mod=vendor, -mod=readonly, -buildvcs=false, -count=1]
+  PYTHONPATH: [""]

@@ -42,9 +42,37 @@ taskset, chrt:
   options: {flag: [-p --pid], text: [-T --sched-runtime, -P --sched-period, -D --sched-deadline]}
   operands: [text, command]
   when: [{given: -p, operands: [text...]}]
-busybox, toybox, ccache, unbuffer, chronic:
+busybox, toybox, ccache, unbuffer, chronic, valgrind, fakeroot, caffeinate, linux32, linux64:
   traits: [ordered, partial]
   operands: [command]
+prlimit, numactl, dbus-run-session, ssh-agent, ld.so, ld-linux-x86-64.so, ld-linux-aarch64.so:
+  traits: [ordered, partial]
+  operands: [command]
+xvfb-run:
+  traits: [ordered, partial]
+  options: {flag: [-a --auto-servernum], text: [-n --server-num, -s --server-args]}
+  operands: [command]
+setarch:
+  traits: [partial]
+  operands: [text, command]
+direnv:
+  commands:
+    exec: {traits: [ordered], operands: [text, command]}
+perf:
+  commands:
+    stat, record, trace:
+      traits: [ordered, partial]
+      options: {flag: [-a, -d, -g], text: [-e --event, -F --freq, -r --repeat], write: [-o --output]}
+      operands: [command]
+hyperfine:
+  traits: [partial]
+  options:
+    flag: [-N, -i --ignore-failure, --show-output]
+    text: [-w --warmup, -r --runs, -m --min-runs, -M --max-runs, -n --command-name]
+    shell: [-p --prepare, -s --setup, -c --cleanup, --conclude, --reference]
+    write: [--export-json, --export-csv, --export-markdown]
+    opaque: [-S --shell, -L --parameter-list, -P --parameter-scan]
+  operands: [shell...]
 xargs:
   traits: [ordered]
   options:
@@ -109,6 +137,6 @@ su, runuser:
     shell+elsewhere: [-c --command --session-command]
     text: [-s --shell, -g --group, -G --supp-group, -u --user, -w --whitelist-environment]
   also: {opaque: null}
-chroot, unshare, nsenter, setpriv, pkexec, systemd-run, bwrap, at, batch:
+chroot, unshare, nsenter, setpriv, pkexec, systemd-run, bwrap, at, batch, sg:
   traits: [partial]
   also: {opaque: null}

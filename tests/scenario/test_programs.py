@@ -1,8 +1,10 @@
 """The table of programs: the actions that commands map to, and entries of a policy's own."""
 
+import os
+
 import pytest
 import yaml
-from harness import SOURCE
+from harness import SOURCE, codes
 
 TABLE = SOURCE / "policies/programs"
 OPEN = """
@@ -46,7 +48,7 @@ FILES = {
     "ln -s ../a sub/c": "read a, write sub/c",
     "ln -s sub/b": "read sub/b, write b",
     'tar xf "$F"': "read ?, write .",
-    "git config core.fsmonitor list": "opaque",
+    "git config core.fsmonitor list": "opaque, write .git/config",
     "rm -f a -r sub": "delete* a, delete* sub",
     "chmod -R u+x sub": "write* sub",
     "chmod -x a": "write a",
@@ -87,7 +89,17 @@ FILES = {
     "git -c alias.x='!date' x": "opaque",
     "git config user.name a": "",
     "git config core.pager": "",
-    "git config core.fsmonitor ./x": "opaque",
+    "git config core.fsmonitor ./x": "opaque, write .git/config",
+    "git -C sub config core.hooksPath x": "read sub, opaque, write .git/config",
+    "git config -f a core.hooksPath x": "read a, write a, opaque",
+    "git bundle create out HEAD": "write out",
+    "tar c a -C sub b -C ../empty c": "read* a, read* sub/b, read* empty/c",
+    "tar cCf sub out b": "write out, read* sub/b",
+    "find $X/a": "read ?",
+    'find sub "$X" rm a \\;': "opaque, read sub, read ?, read rm, read a, read ;",
+    'find "$X" -name "$Y"': "read ?",
+    "NODE_OPTIONS=--max-old-space-size=4096 node a": "read a",
+    "NODE_OPTIONS='--max-old-space-size=4096 -r ./x' node a": "opaque, read a",
     "git rm --cached a": "",
 }
 HOSTS = {
@@ -120,6 +132,15 @@ HOSTS = {
     "git clone git@a.test:r.git": "? a.test:22?",
     "git clone ext::x": "opaque",
     "git push": "? ?:??",
+    "git fetch --multiple ./sub https://a.test/r": "read sub, ? a.test:443?",
+    "git subtree push -P sub https://a.test/r main": "? a.test:443?",
+    "curl -T '{a,b}' a.test": "read ?, PUT a.test:80/",
+    "curl -o '#1' 'a.test/{x,y}'": "write ?, GET a.test:80?",
+    "ssh -J a.test,u@b.test:23 c.test": "? a.test:22?, ? b.test:23?, ? c.test:22?",
+    "pip install 'x @ https://a.test/x.whl' y@1": "? a.test:443?",
+    "npm i @s/x@https://u@a.test/x.tgz @s/y@1": "? a.test:443?",
+    "npx https://a.test/x.tgz": "? a.test:443?, https://a.test/x.tgz",
+    "PIP_INDEX_URL=https://a.test pip download x": "opaque",
     "git push ./sub": "write sub",
     "git fetch ./sub": "read sub",
     "pip3 install -r a git+ssh://git@a.test/r x": "read a, ? a.test:22?",
@@ -153,6 +174,35 @@ INNER = {
     "python3 -Im pip install x": "pip install x",
     "git rebase -x date main": "date",
     "command -v rm": "",
+    "xargs find": "find ?, opaque, read ?",
+    "read x; find $x": "find ?, opaque, read ?",
+    "read x; find $x*": "find ?, opaque, read ?",
+    "read x; find sub -name $x": "find sub -name ?, opaque, read sub, read ?",
+    'read x; find "$x"': "find ?, read ?",
+    "bash -k -c date": "opaque, date",
+    "bash -f -c date": "opaque, date",
+    "/usr/lib/git-core/git-push ./sub": "git push ./sub, write sub",
+    "python3 -m pip.__main__ install -r a": "pip.__main__ install -r a, read a",
+    "valgrind --leak-check=full cat a": "cat a, read a",
+    "hyperfine -w 3 'cat a' date": "cat a, read a, date",
+    "/none/ld-linux-x86-64.so.2 /usr/bin/date": "/usr/bin/date",
+    "perf stat -e cycles date -u": "date -u",
+}
+LINKS = {
+    "ln -s sub l && echo >l/x": "read sub, write l, write l/x, write sub/x, echo",
+    "ln -s sub l && echo >lx": "read sub, write l, write lx, echo",
+    "ln -s ../sub empty; cat empty/sub/../a":
+        "read sub, write empty/sub, cat empty/sub/../a, read empty/a, read a",
+    "ln -s sub l && cd l && sh -c 'rm b'":
+        "read sub, write l, cd l, sh -c rm b, rm b, delete l/b, delete sub/b",
+    "ln -s sub l; ln -s l m; >m/x":
+        "read sub, write l, ln -s l m, read l, read sub, write m, write m/x, write sub/x",
+    "ln -s sub l; rm l": "read sub, write l, rm l, delete l",
+    'ln -s "$X" l; >l': "read ?, write l, write l, write ?",
+    "ln -sr a empty/l; >empty/l": "read a, write empty/l, write empty/l, write a",
+    "cp -s a l; >l": "read a, write l, write l, write a",
+    "cp a l; >l": "read a, write l, write l",
+    "ln -s a l; >/dev/fd/2": "read a, write l, write /dev/fd/2",
 }
 
 
@@ -175,13 +225,24 @@ def mapped(scene, commands):
             for command, verdict in zip(commands, scene.submit_all("check", commands))}
 
 
-@pytest.mark.parametrize("expected", [FILES, HOSTS, INNER], ids=["files", "hosts", "inner"])
+@pytest.mark.parametrize("expected", [FILES, HOSTS, INNER, LINKS],
+                         ids=["files", "hosts", "inner", "links"])
 def test_commands_map_to_their_actions(scene, expected):
     scene.policy(OPEN)
     scene.write("a")
     scene.write("sub/b")
+    scene.write(".git/config")
     (scene.workspace / "empty").mkdir()
     assert mapped(scene, list(expected)) == expected
+
+
+def test_default_protects_the_files_that_git_config_writes(scene):
+    scene.policy("include: [default]")
+    verdicts = scene.submit_all("check", ["git config core.hooksPath x",
+                                          "git config --global alias.a '!date'",
+                                          "git config --global user.name a"])
+    assert [verdict["decision"] for verdict in verdicts] == ["deny", "deny", "allow"]
+    assert all(verdict["reasons"][0]["code"] == "path-read-only" for verdict in verdicts[:2])
 
 
 def test_every_entry_loads_and_is_in_the_index(scene):
@@ -250,3 +311,17 @@ def test_many_rules_and_many_words(scene):
         ["tool7", "sub19907"], ["tool7", "sub19908"], ["tool7", "sub7"] + ["-x", "a"] * 20000,
         ["tool7"] + ["-x", "a"] * 20000])
     assert [verdict["decision"] for verdict in verdicts] == ["allow", "deny", "allow", "deny"]
+
+
+def test_a_search_from_above_the_workspace_gives_up_early(scene):
+    scene.policy("""
+stack:
+  - {module: command, with: {allow: [grep]}}
+  - {module: filesystem, with: {read: [..], deny: ['**/absent'], unknown: ask}}
+""")
+    scene.write("big/0")
+    for name in range(1, 20001):
+        os.link(scene.workspace / "big/0", scene.workspace / f"big/{name}")
+    inside, above = scene.submit_all("check", ["grep -r x .", "grep -r x .."])
+    assert inside["decision"] == "allow"
+    assert "path-unknown" in codes(above)
