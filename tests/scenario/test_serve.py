@@ -44,7 +44,8 @@ def records(scene):
 
 def make_certificate(scene, name):
     cert, key = scene.conf / f"{name}.crt", scene.conf / f"{name}.key"
-    done = scene.host("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
+    done = scene.host("openssl", "req", "-x509", "-newkey", "ec", "-nodes", "-subj", "/CN=test",
+                      "-pkeyopt", "ec_paramgen_curve:P-256",
                       "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key)
     assert done.returncode == 0, done.stderr
     return cert, key
@@ -241,8 +242,8 @@ def assert_described(api, operation, reply):
         response = api["components"]["responses"][response["$ref"].split("/")[-1]]
     if "content" in response:
         kind = reply.headers.get_content_type()
-        jsonschema.validate(reply.json if kind == "application/json" else reply.text,
-                            {**response["content"][kind]["schema"], "components": api["components"]})
+        schema = {**response["content"][kind]["schema"], "components": api["components"]}
+        jsonschema.validate(reply.json if kind == "application/json" else reply.text, schema)
 
 
 def test_the_openapi_file_holds_to_the_routes(scene, server):

@@ -3,7 +3,7 @@
 import select
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 from harness import as_call
@@ -104,7 +104,7 @@ def test_connections_have_a_limit(scene):
 
 def test_a_client_that_drips_is_cut_off_and_a_long_run_is_not(scene):
     starts = [b"", HEAD + b"Padding: ", HEAD + b"Content-Length: 9999\r\n\r\n"]
-    with serving(scene, "--timeout", "1.5s") as server, start_run(scene, server) as run, \
+    with serving(scene, "--timeout", "2s") as server, start_run(scene, server) as run, \
             ExitStack() as stack:
         peers = {stack.enter_context(server.socket()): start for start in starts}
         for peer, start in peers.items():
@@ -115,12 +115,30 @@ def test_a_client_that_drips_is_cut_off_and_a_long_run_is_not(scene):
                 if is_closed(peer, 0.05):
                     del peers[peer]
                 elif start:
-                    peer.send(b"x")
+                    with suppress(ConnectionError):
+                        peer.send(b"x")
             return not peers
 
         wait_for(all_cut_off)
         scene.write("go")
         assert Reply.read(run).json["result"]["stdout"] == "done\n"
+
+
+def test_a_client_that_does_not_read_is_cut_off(scene):
+    """The verdict repeats the words, so it is more than a socket holds."""
+    with serving(scene, "--timeout", "2s", listen="unix:@OUT@/s") as server, \
+            closing(server.connect()) as deaf:
+        server.send(deaf, "POST", "/v1/check", as_call(["echo", "x" * 2_000_000]))
+        assert deaf.sock.recv(12) == b"HTTP/1.1 200"
+        wait_for(lambda: server.metrics()["callward_connections"] == 1)
+
+
+def test_the_head_has_a_limit(scene):
+    with serving(scene) as server:
+        assert server.get("/health", headers={"Padding": "x" * 12_000}).status == 200
+        with server.socket() as peer, suppress(ConnectionError):
+            peer.sendall(HEAD + b"Padding: " + b"x" * 40_000 + b"\r\n\r\n")
+            assert peer.recv(12) in (b"HTTP/1.1 431", b"")
 
 
 def test_reloads_under_load_drop_no_request(scene):

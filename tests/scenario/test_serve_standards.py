@@ -124,8 +124,8 @@ def test_metadata_names_the_address_that_the_client_used(scene, server):
 
 def test_opa_bodies_of_every_shape(server):
     good = json.dumps(as_call("echo '}\"{' \\\\"))
-    for body in ('{"input":%s}', ' {\n"input" : %s }\n', '{"input":%s,"a":{}}', '{"a":1,"input":%s}',
-                 '{"\\u0069nput":%s}'):
+    for body in ('{"input":%s}', ' {\n"input" : %s }\n', '{"input":%s,"a":{}}',
+                 '{"a":1,"input":%s}', '{"\\u0069nput":%s}'):
         assert server.post(ALLOW + "?pretty=true", (body % good).encode()).json == {"result": True}
     for body in ('{"input":%s', '{"input":%s}x', '{"input":%s}\0', '{"input":%s,"input":{}}',
                  '{"input":{%s}}', "[%s]"):
@@ -140,5 +140,5 @@ def test_opa_bodies_of_every_shape(server):
 
 
 def test_opa_means_authorize(server):
-    assert [server.post(ALLOW, {"input": call}).json["result"]
-            for call in ({"tool": "once"}, {"tool": "once"}, as_call("date"))] == [True, False, False]
+    for call, allowed in (({"tool": "once"}, True), ({"tool": "once"}, False), ("date", False)):
+        assert server.post(ALLOW, {"input": as_call(call)}).json["result"] is allowed

@@ -187,6 +187,8 @@ int main(int argc, char **argv)
 	int letter;
 
 	cw = cw_host_get();
+	/* Whoever follows the log must never see half a line. */
+	setvbuf(stderr, NULL, _IOLBF, 0);
 	while ((letter = cli_option(argc, argv, "p:w:l:h", options)) != -1) {
 		if (letter == 'h')
 			return show_help();

@@ -146,9 +146,10 @@ int server_run(const struct settings *settings, struct cw_error *err)
 	if (signals < 0 || server.end_runs < 0)
 		return cw->fail(err, NULL, "cannot start: %s", strerror(errno));
 	raise_descriptor_limit();
-	if ((server.engine = cw_engine_open(settings->policy, err)) &&
-	    (server.roster = roster_load(settings, err)) &&
-	    (server.daemon = http_start(&server, err)))
+	server.engine = cw_engine_open(settings->policy, err);
+	server.roster = server.engine ? roster_load(settings, err) : NULL;
+	server.daemon = atomic_load(&server.roster) ? http_start(&server, err) : NULL;
+	if (server.daemon)
 		listener = listen_open(settings, where, sizeof(where), err);
 	if (listener >= 0) {
 		fprintf(stderr, "callward: listening on %s\n", where);
