@@ -1,0 +1,680 @@
+/*
+ * The interface for Callward modules.
+ *
+ * A module is a shared object that exports one struct cw_module, with CW_MODULE(). It links with
+ * nothing of Callward's: each of its functions is handed `cw`, the table of the core's functions.
+ *
+ * Threads. `open` and `close` run alone. Everything else may run on many threads at once with the
+ * same state, so state that changes needs a lock. A call and its handles belong to one thread.
+ *
+ * Memory. The core's functions allocate from arenas, which are freed whole. An arena remembers a
+ * failure, and the core refuses the policy or the call whose arena has failed. So the functions
+ * that build values and strings need no checks: they accept NULL and return NULL or "".
+ *
+ * Versions. Within a major version, tables grow only at their ends and enumerations only gain
+ * values. The core loads a module of its own major version and of the same or an older minor.
+ */
+#ifndef CALLWARD_MODULE_H
+#define CALLWARD_MODULE_H
+
+#include <stdbool.h>
+#include <string.h>
+
+#include <callward/callward.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CW_ABI_MAJOR 1
+#define CW_ABI_MINOR 0
+
+#define CW_PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
+
+struct cw_action; /* one effect of a call: a kind and its fields */
+struct cw_arena;  /* memory that is freed all at once */
+struct cw_ballot; /* one entry's vote on one action, with its reason and charges */
+struct cw_call;   /* a tool call on its way through the stack */
+struct cw_host;   /* the core's functions */
+struct cw_hosts;  /* a compiled list of host rules */
+struct cw_paths;  /* a compiled list of path patterns */
+struct cw_run;    /* an allowed call, as its executor sees it */
+struct cw_setup;  /* a stack entry while its policy loads */
+struct cw_text;   /* a piece of a result or of the log, under inspection */
+struct cw_value;  /* a node of JSON or YAML */
+
+/* ---- Strings and values ---- */
+
+/* Bytes with a length. Those from the core are never NULL, and have a NUL after the last byte. */
+struct cw_str {
+	const char *ptr;
+	size_t len;
+};
+
+static inline struct cw_str cw_str_span(const char *ptr, size_t len)
+{
+	struct cw_str str = { ptr, len };
+
+	return str;
+}
+
+static inline struct cw_str cw_str_of(const char *text)
+{
+	return cw_str_span(text, strlen(text));
+}
+
+static inline bool cw_str_equal(struct cw_str a, struct cw_str b)
+{
+	return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+}
+
+static inline bool cw_str_is(struct cw_str str, const char *text)
+{
+	return cw_str_equal(str, cw_str_of(text));
+}
+
+static inline bool cw_str_starts(struct cw_str str, const char *prefix)
+{
+	size_t len = strlen(prefix);
+
+	return len == 0 || (str.len >= len && memcmp(str.ptr, prefix, len) == 0);
+}
+
+enum cw_type {
+	CW_TYPE_NULL = 0, /* also the type of a missing value */
+	CW_TYPE_BOOL = 1,
+	CW_TYPE_INT = 2,
+	CW_TYPE_REAL = 3,
+	CW_TYPE_STRING = 4,
+	CW_TYPE_LIST = 5,
+	CW_TYPE_MAP = 6,
+};
+
+/* ---- Options: the core checks a policy's `with` against these and converts the values ---- */
+
+enum cw_option_type {
+	CW_OPTION_STRING = 1,
+	CW_OPTION_BOOL = 2,
+	CW_OPTION_COUNT = 3,    /* an integer, 0 or more */
+	CW_OPTION_NUMBER = 4,   /* an integer or a real */
+	CW_OPTION_SIZE = 5,     /* "256MiB", as an integer of bytes */
+	CW_OPTION_DURATION = 6, /* "1.5m", as an integer of milliseconds */
+	CW_OPTION_CHOICE = 7,   /* one of `choices`, in whatever case it was written */
+	CW_OPTION_FILE = 8,     /* a path beside the policy, made absolute; calls cannot write it */
+	CW_OPTION_MAP = 9,      /* a mapping of `fields` */
+	CW_OPTION_ANY = 10,     /* as written */
+};
+
+enum cw_option_flag {
+	CW_OPTION_REQUIRED = 1 << 0,
+	CW_OPTION_LIST = 1 << 1,   /* a list of this type; a lone item becomes a list of one */
+	CW_OPTION_NAMED = 1 << 2,  /* a mapping from names of the author's choice to this type */
+	CW_OPTION_RULES = 1 << 3,  /* each item is a rule, which tools count for coverage */
+	CW_OPTION_SECRET = 1 << 4, /* a file that calls cannot read; any other value is not shown */
+};
+
+/* A list of these ends with one that has no name. */
+struct cw_option {
+	const char *name;
+	enum cw_option_type type;
+	unsigned flags;
+	const char *help;               /* one sentence */
+	const char *fallback;           /* the default, as a policy would write it; or NULL */
+	const char *const *choices;     /* for CW_OPTION_CHOICE, ending with NULL */
+	const struct cw_option *fields; /* for a map; on another type, a map may stand instead */
+};
+
+/* ---- Votes ---- */
+
+/* Any other value counts as CW_VOTE_ERROR. */
+enum cw_vote {
+	CW_VOTE_ERROR = 0,
+	CW_VOTE_ABSTAIN = 1,  /* not mine to judge */
+	CW_VOTE_NO_MATCH = 2, /* mine to judge, and no rule of mine fits */
+	CW_VOTE_DENY = 3,
+	CW_VOTE_ASK = 4,
+	CW_VOTE_ALLOW = 5,
+};
+
+enum cw_verb {
+	CW_VERB_CHECK = 1,
+	CW_VERB_AUTHORIZE = 2,
+	CW_VERB_RUN = 3,
+};
+
+/* What call_fact tells. A fact that a call lacks is "". */
+enum cw_fact {
+	CW_FACT_TOOL = 1,
+	CW_FACT_AGENT = 2,
+	CW_FACT_SESSION = 3,
+	CW_FACT_ID = 4,
+	CW_FACT_CWD = 5, /* absolute, like the next two; links resolved unless paths are lexical */
+	CW_FACT_WORKSPACE = 6,
+	CW_FACT_HOME = 7,
+	CW_FACT_PARENT_TOOL = 8, /* for a child call: the tool whose run made it */
+	CW_FACT_SESSION_KEY = 9, /* agent and session as one part of a state key */
+};
+
+enum cw_voter_flag {
+	CW_VOTER_PERMITS = 1 << 0,   /* a permitter, whose allow covers; without it, a guard */
+	CW_VOTER_PER_CALL = 1 << 1,  /* asked once a call, on the first action that `when` fits */
+	CW_VOTER_UNSKIPPED = 1 << 2, /* a permitter whose objections `sufficient` does not skip */
+};
+
+/* A permitter or a guard. Voting has no side effects: stage them with ballot_charge. */
+struct cw_voter {
+	unsigned flags;
+	const char *const *kinds; /* the kinds of action to be asked about; NULL for all */
+	enum cw_vote (*vote)(const struct cw_host *cw, void *state, struct cw_call *call,
+			     const struct cw_action *action, struct cw_ballot *ballot);
+};
+
+/* Gives a meaning to the tool catalogue, as `sql` does in `query: {sql: text}`. */
+struct cw_mapper {
+	const char *meaning;
+	/* Adds the argument's actions with action_add. Returning -1 refuses the call. */
+	int (*map)(const struct cw_host *cw, void *state, struct cw_call *call,
+		   const struct cw_value *argument, struct cw_error *err);
+};
+
+/* ---- Grants: what a run may use ---- */
+
+enum cw_limit {
+	CW_LIMIT_CPU = 0,  /* milliseconds */
+	CW_LIMIT_WALL = 1, /* milliseconds */
+	CW_LIMIT_MEMORY = 2,
+	CW_LIMIT_FILE_SIZE = 3,
+	CW_LIMIT_OPEN_FILES = 4,
+	CW_LIMIT_PROCESSES = 5,
+	CW_LIMIT_DISK = 6,
+	CW_LIMIT_OUTPUT = 7,
+	CW_LIMIT_TRAFFIC = 8,
+};
+
+enum cw_access {
+	CW_ACCESS_NONE = 0,
+	CW_ACCESS_READ = 1,
+	CW_ACCESS_WRITE = 2, /* includes reading and deleting */
+};
+
+/* Each function may be NULL, but a granter of paths has both of the last two. */
+struct cw_granter {
+	/* Calls grant_limit, grant_root and grant_address. */
+	int (*grant)(const struct cw_host *cw, void *state, struct cw_call *call,
+		     struct cw_error *err);
+	/* The vote on one resolved path, from the rules alone. It must not allocate each time. */
+	enum cw_vote (*path_vote)(const struct cw_host *cw, void *state, struct cw_call *call,
+				  struct cw_str path, enum cw_access access);
+	/* Whether a path beneath `folder` could get another vote than the folder does. */
+	bool (*path_varies)(const struct cw_host *cw, void *state, struct cw_call *call,
+			    struct cw_str folder);
+};
+
+/* ---- Results and records ---- */
+
+enum cw_place {
+	CW_PLACE_STDOUT = 1,
+	CW_PLACE_STDERR = 2,
+	CW_PLACE_RESULT = 3, /* a text from a tool that the caller ran */
+	CW_PLACE_LOG = 4,    /* a string on its way into a record or a reason */
+};
+
+struct cw_inspector {
+	/*
+	 * Looks at text_bytes, and calls text_mask and text_hold. A deny, an ask or an error
+	 * withholds the text and the rest of the result; other votes let it through.
+	 */
+	enum cw_vote (*inspect)(const struct cw_host *cw, void *state, struct cw_call *call,
+				struct cw_text *text, struct cw_ballot *ballot);
+};
+
+struct cw_observer {
+	/*
+	 * `event` is "decision", "result", "approval" or "reset", and `record` a JSON object on one
+	 * line, already masked. Failing on a decision refuses the call.
+	 */
+	int (*record)(const struct cw_host *cw, void *state, struct cw_arena *arena,
+		      const char *event, struct cw_str record, struct cw_error *err);
+};
+
+/* ---- Executors ---- */
+
+/* The core calls these in order from one thread at a time, and `release` whatever happened. */
+struct cw_executor {
+	/*
+	 * Gets ready, before anything is charged or logged; nothing of the call may run yet. Any
+	 * vote but allow refuses the call: give the cause and the remedy with ballot_reason.
+	 */
+	enum cw_vote (*prepare)(const struct cw_host *cw, void *state, struct cw_run *run,
+				struct cw_ballot *ballot, void **job);
+	/* Starts the call. Returns a descriptor that is readable when `step` has work to do. */
+	int (*start)(const struct cw_host *cw, void *job, struct cw_error *err);
+	/* Does what can be done without blocking. Returns 1 while the call runs, then 0. */
+	int (*step)(const struct cw_host *cw, void *job, struct cw_error *err);
+	/* Passes a signal on. SIGKILL ends everything that the call started. */
+	void (*cancel)(const struct cw_host *cw, void *job, int signo);
+	/* The processor time used so far, or -1. May be NULL. */
+	int64_t (*cpu_ms)(const struct cw_host *cw, void *job);
+	/* After the last step: waits until nothing is left running, and fills in run_result. */
+	int (*wait)(const struct cw_host *cw, void *job, struct cw_error *err);
+	/* Ends whatever is left, and frees the job. Not called if `prepare` left *job NULL. */
+	void (*release)(const struct cw_host *cw, void *job);
+};
+
+/* ---- Stores ---- */
+
+/* Every key lives for `span_ms` after it was last written. A batch may name a key many times. */
+enum cw_op_kind {
+	/*
+	 * Adds `amount` to a sliding window of `span_ms`. Refused if the window's sum would pass
+	 * `max`; then `retry_ms` is the wait until it would fit, or -1 if it never would. `total`
+	 * is the sum before. An amount of 0 only tests and reads.
+	 */
+	CW_OP_SPEND = 1,
+	/* Takes `amount` back from the newest spending in the window. */
+	CW_OP_REFUND = 2,
+	/* Takes one of `max` places for the holder `value`, for `span_ms` at most. */
+	CW_OP_HOLD = 3,
+	/* Gives up the place of the holder `value`. */
+	CW_OP_RELEASE = 4,
+	/* Adds `value` to a set. */
+	CW_OP_JOIN = 5,
+	/* Reads a set into `found`, a list. Refused if it has more than `max` members. */
+	CW_OP_MEMBERS = 6,
+	/* Stores `value`. */
+	CW_OP_PUT = 7,
+	/* Reads a stored value into `found`, a string; NULL if there is none. */
+	CW_OP_GET = 8,
+	/* Reads a stored value and forgets it. Refused if there is none. */
+	CW_OP_TAKE = 9,
+	/* Forgets a key of any kind. */
+	CW_OP_FORGET = 10,
+};
+
+enum cw_op_flag {
+	CW_OP_ADVISORY = 1 << 0,  /* a refusal is noted, this op is left out, and the rest go on */
+	CW_OP_ON_DENIAL = 1 << 1, /* for ballot_charge: apply it if the call is denied instead */
+};
+
+/* The largest amount, which every store holds exactly. As `max`, it refuses nothing. */
+#define CW_AMOUNT_MAX (((int64_t)1 << 53) - 1)
+
+struct cw_op {
+	enum cw_op_kind kind;
+	unsigned flags;
+	struct cw_str key; /* parts joined with "/"; make a part of outside text with key_part */
+	struct cw_str value;
+	int64_t amount;
+	int64_t max;
+	int64_t span_ms;
+
+	/* Filled in by the store. */
+	bool refused;
+	int64_t total;
+	int64_t retry_ms;
+	const struct cw_value *found;
+};
+
+/* `now_ms` is 0, for the store's own clock, unless the engine is a trial. */
+struct cw_store {
+	/*
+	 * Applies all of a batch, in order, or none of it; without `commit`, only says what would
+	 * happen, and creates nothing. Every op is tested, even after one is refused. Returns 0, 1
+	 * if an op that is not advisory was refused, or -1.
+	 */
+	int (*apply)(const struct cw_host *cw, void *state, struct cw_arena *arena,
+		     struct cw_op *const *ops, size_t count, int64_t now_ms, bool commit,
+		     struct cw_error *err);
+	/*
+	 * The live keys that start with `prefix`, sorted: a list of {key, kind, value, expires}.
+	 * By kind, the value of a "window" is its sum, of "places" their number, of a "set" its
+	 * members and of a "text" the text. `expires` is in milliseconds since 1970.
+	 */
+	const struct cw_value *(*list)(const struct cw_host *cw, void *state,
+				       struct cw_arena *arena, struct cw_str prefix, int64_t now_ms,
+				       struct cw_error *err);
+};
+
+/* ---- The descriptor ---- */
+
+struct cw_module {
+	uint16_t abi_major;
+	uint16_t abi_minor;
+	uint32_t size;
+	const char *name;
+	const char *summary;             /* one line */
+	const struct cw_option *options; /* NULL for none */
+
+	/*
+	 * Makes the state of one stack entry. `options` is a map of checked values, with defaults
+	 * filled in, that lives as long as the state. May be NULL: then `options` is the state.
+	 */
+	int (*open)(const struct cw_host *cw, struct cw_setup *setup,
+		    const struct cw_value *options, void **state, struct cw_error *err);
+	/* Called if `open` set *state, even if it then failed. May be NULL. */
+	void (*close)(const struct cw_host *cw, void *state);
+
+	/* The roles that it plays; NULL for the others. */
+	const struct cw_mapper *mapper;
+	const struct cw_voter *voter;
+	const struct cw_granter *granter;
+	const struct cw_inspector *inspector;
+	const struct cw_observer *observer;
+	const struct cw_executor *executor;
+	const struct cw_store *store;
+};
+
+/* Defines the descriptor: CW_MODULE(.name = "hello", .voter = &voter); */
+#define CW_MODULE(...)                                                                             \
+	CW_PUBLIC const struct cw_module callward_module = { .abi_major = CW_ABI_MAJOR,            \
+							     .abi_minor = CW_ABI_MINOR,            \
+							     .size = sizeof(struct cw_module),     \
+							     __VA_ARGS__ }
+
+/* ---- The core's functions ---- */
+
+enum cw_glob_flag {
+	CW_GLOB_PATH = 1 << 0, /* wildcards stop at "/", but for a part that is two stars */
+	CW_GLOB_FOLD = 1 << 1, /* ASCII letters match in either case */
+};
+
+/* How far an address, or a name with a fixed meaning, reaches. */
+enum cw_scope {
+	CW_SCOPE_METADATA = 0, /* a cloud's metadata service; the core denies it itself */
+	CW_SCOPE_LOOPBACK = 1,
+	CW_SCOPE_PRIVATE = 2, /* anything else that is not globally reachable */
+	CW_SCOPE_PUBLIC = 3,
+};
+
+/* How a list of host rules is read. */
+enum cw_hosts_use {
+	CW_HOSTS_OBJECT = 0, /* to deny, ask or label: a rule with no port means every port */
+	CW_HOSTS_PERMIT = 1, /* to allow: it means 80 and 443, and "*" only public hosts */
+};
+
+enum cw_fit {
+	CW_FIT_NO = 0,
+	CW_FIT_MAYBE = 1, /* it depends on something that is not known */
+	CW_FIT_YES = 2,
+};
+
+struct cw_host {
+	uint16_t abi_major;
+	uint16_t abi_minor;
+	uint32_t size;
+
+	/* Fills `err`, after the file and line of `at` if that is not NULL. Returns -1. */
+	int (*fail)(struct cw_error *err, const struct cw_value *at, const char *format, ...)
+		CW_PRINTF(3, 4);
+	/* The word of `known`, which ends with NULL, that `word` may be a slip for; or NULL. */
+	const char *(*suggest)(struct cw_str word, const char *const *known);
+
+	/* Arenas. Check an arena of your own with arena_failed before trusting what it holds. */
+	struct cw_arena *(*arena_new)(void);
+	void (*arena_free)(struct cw_arena *arena);
+	bool (*arena_failed)(const struct cw_arena *arena);
+	/* `count` zeroed items of `size` bytes, or NULL. */
+	void *(*alloc)(struct cw_arena *arena, size_t count, size_t size);
+	struct cw_str (*copy)(struct cw_arena *arena, struct cw_str str);
+	struct cw_str (*format)(struct cw_arena *arena, const char *format, ...) CW_PRINTF(2, 3);
+	/* As a policy would write them: "256MiB", "1.5s". */
+	struct cw_str (*format_size)(struct cw_arena *arena, int64_t bytes);
+	struct cw_str (*format_duration)(struct cw_arena *arena, int64_t ms);
+
+	/* Reading values. NULL, or a value of another type, gives false, 0, "" or NULL. */
+	enum cw_type (*value_type)(const struct cw_value *value);
+	bool (*value_bool)(const struct cw_value *value);
+	int64_t (*value_int)(const struct cw_value *value);
+	double (*value_number)(const struct cw_value *value); /* of an integer too */
+	struct cw_str (*value_str)(const struct cw_value *value);
+	/* The items of a list, or the members of a map in the order written. */
+	size_t (*value_count)(const struct cw_value *value);
+	const struct cw_value *(*value_at)(const struct cw_value *value, size_t index);
+	struct cw_str (*value_key)(const struct cw_value *map, size_t index);
+	const struct cw_value *(*value_get)(const struct cw_value *map, const char *key);
+	/* Follows "a.b.0" through maps and lists. */
+	const struct cw_value *(*value_find)(const struct cw_value *value, struct cw_str path);
+	/* Where a YAML value stands. The line of a block of text is that of its first line. */
+	const char *(*value_file)(const struct cw_value *value);
+	unsigned (*value_line)(const struct cw_value *value);
+
+	/* Building values. Strings and keys are copied; items and members are not. */
+	struct cw_value *(*new_null)(struct cw_arena *arena);
+	struct cw_value *(*new_bool)(struct cw_arena *arena, bool truth);
+	struct cw_value *(*new_int)(struct cw_arena *arena, int64_t number);
+	struct cw_value *(*new_real)(struct cw_arena *arena, double number);
+	struct cw_value *(*new_str)(struct cw_arena *arena, struct cw_str str);
+	struct cw_value *(*new_list)(struct cw_arena *arena);
+	struct cw_value *(*new_map)(struct cw_arena *arena);
+	void (*list_add)(struct cw_arena *arena, struct cw_value *list,
+			 const struct cw_value *item);
+	/* Adds a member, or replaces the one with that key. */
+	void (*map_put)(struct cw_arena *arena, struct cw_value *map, const char *key,
+			const struct cw_value *member);
+
+	/* A repeated key, or nesting deeper than 64, is an error. */
+	const struct cw_value *(*json_read)(struct cw_arena *arena, struct cw_str text,
+					    struct cw_error *err);
+	/* One line. A byte that is not UTF-8 becomes U+FFFD. */
+	struct cw_str (*json_write)(struct cw_arena *arena, const struct cw_value *value);
+	/* The list of the text's documents. `file` is for messages and value_file. */
+	const struct cw_value *(*yaml_read)(struct cw_arena *arena, struct cw_str text,
+					    const char *file, struct cw_error *err);
+	/* Checks and converts a map as the core does a module's options. */
+	const struct cw_value *(*options_check)(struct cw_arena *arena, const struct cw_value *map,
+						const struct cw_option *options,
+						struct cw_error *err);
+	/* A whole regular file of at most `max` bytes. On failure errno is set too. */
+	int (*file_read)(struct cw_arena *arena, const char *path, size_t max, struct cw_str *text,
+			 struct cw_error *err);
+	/* Makes a folder and its parents, for the owner alone. */
+	int (*folder_make)(const char *path, struct cw_error *err);
+
+	/* Paths. All but path_resolve take absolute paths without ".", ".." or a last "/". */
+	bool (*glob_match)(struct cw_str pattern, struct cw_str text, unsigned flags);
+	/* What `given` reaches from the call's folder, as the `path` of an action would say. */
+	int (*path_resolve)(struct cw_call *call, struct cw_str given, struct cw_str *path,
+			    struct cw_error *err);
+	bool (*path_within)(struct cw_str path, struct cw_str folder); /* or equal to it */
+	/* Compiles patterns, as `filesystem` takes them. NULL is an empty list. */
+	const struct cw_paths *(*paths_compile)(struct cw_arena *arena, const struct cw_value *list,
+						struct cw_error *err);
+	/*
+	 * The same for a list that permits. No link that a call could have made widens it: one in
+	 * the workspace, or in a folder that `writable` (NULL: this list) covers. For such a list,
+	 * paths_search looks for a path that it takes back.
+	 */
+	const struct cw_paths *(*paths_compile_permit)(struct cw_arena *arena,
+						       const struct cw_value *list,
+						       const struct cw_paths *writable,
+						       struct cw_error *err);
+	/* The pattern that covers `path`, or NULL. */
+	const struct cw_value *(*paths_match)(const struct cw_paths *paths, struct cw_call *call,
+					      struct cw_str path);
+	/* Whether a path beneath `folder` could match otherwise than the folder does. */
+	bool (*paths_vary)(const struct cw_paths *paths, struct cw_call *call,
+			   struct cw_str folder);
+	/* Looks beneath `folder` for a path that matches; CW_FIT_MAYBE if it cannot finish. */
+	enum cw_fit (*paths_search)(const struct cw_paths *paths, struct cw_call *call,
+				    struct cw_str folder, struct cw_str *found,
+				    const struct cw_value **rule);
+	/* A list of paths such that everything that matches lies within one of them. */
+	const struct cw_value *(*paths_roots)(const struct cw_paths *paths, struct cw_call *call);
+
+	/* Hosts. None of these resolves a name. */
+	/* {scheme, host, port, path}. Fails on a URL that parsers would read differently. */
+	const struct cw_value *(*url_parse)(struct cw_arena *arena, struct cw_str url,
+					    struct cw_error *err);
+	/* A name or an address in any spelling, as the `host` of an action would say it. */
+	int (*host_parse)(struct cw_arena *arena, struct cw_str given, struct cw_str *host,
+			  struct cw_error *err);
+	enum cw_scope (*host_scope)(struct cw_str host);
+	/* Compiles rules, as `network` takes them. NULL is an empty list. */
+	const struct cw_hosts *(*hosts_compile)(struct cw_arena *arena, const struct cw_value *list,
+						enum cw_hosts_use use, struct cw_error *err);
+	/* `target` has the fields of a `net` action. Sets *rule unless nothing fits. */
+	enum cw_fit (*hosts_match)(const struct cw_hosts *hosts, const struct cw_value *target,
+				   const struct cw_value **rule);
+
+	/* Keys and signatures, as the text of minisign's files. An empty password means none. */
+	int (*key_make)(struct cw_arena *arena, struct cw_str password, struct cw_str *public_key,
+			struct cw_str *secret_key, struct cw_error *err);
+	/* The id, in hex, of a public key or of the key that made a signature. */
+	int (*key_id)(struct cw_arena *arena, struct cw_str text, struct cw_str *id,
+		      struct cw_error *err);
+	int (*signature_make)(struct cw_arena *arena, struct cw_str secret_key,
+			      struct cw_str password, struct cw_str data, struct cw_str comment,
+			      struct cw_str *signature, struct cw_error *err);
+	/* Returns 0 only if the signature is good, and then gives its trusted comment. */
+	int (*signature_check)(struct cw_arena *arena, struct cw_str public_key, struct cw_str data,
+			       struct cw_str signature, struct cw_str *comment,
+			       struct cw_error *err);
+
+	/* While a policy loads. The arena, and all that these return, lives as long as the state.
+	 */
+	struct cw_arena *(*setup_arena)(struct cw_setup *setup);
+	/* The entry as written, for `fail` to name its line. */
+	const struct cw_value *(*setup_entry)(struct cw_setup *setup);
+	/* Tells this entry from others in state keys; it stays while the entry's options change. */
+	struct cw_str (*setup_key)(struct cw_setup *setup);
+	struct cw_str (*setup_folder)(struct cw_setup *setup, enum cw_folder folder);
+	/* The policy's `unmatched`: CW_VOTE_DENY or CW_VOTE_ASK. */
+	enum cw_vote (*setup_unmatched)(struct cw_setup *setup);
+	/* Makes a path absolute, from the folder of the policy file that holds the entry. */
+	struct cw_str (*setup_path)(struct cw_setup *setup, struct cw_str given);
+	/* Reads a file that is part of the policy: in its digest, protected, and signed if it is.
+	 */
+	int (*setup_read)(struct cw_setup *setup, struct cw_str path, struct cw_str *text,
+			  struct cw_error *err);
+	/* Leaves calls at most `access` to a file or folder, which need not exist yet. */
+	void (*setup_protect)(struct cw_setup *setup, struct cw_str path, enum cw_access access);
+
+	/* Calls. What these return lives as long as the call. */
+	struct cw_arena *(*call_arena)(struct cw_call *call);
+	/* `size` zeroed bytes, the same ones each time that `owner` asks; or NULL. */
+	void *(*call_scratch)(struct cw_call *call, const void *owner, size_t size);
+	/* The call whose run made this one, or NULL. Only its facts and actions may be read. */
+	struct cw_call *(*call_parent)(const struct cw_call *call);
+	struct cw_str (*call_fact)(const struct cw_call *call, enum cw_fact fact);
+	const struct cw_value *(*call_args)(const struct cw_call *call);
+	enum cw_verb (*call_verb)(const struct cw_call *call);
+	int64_t (*call_time_ms)(const struct cw_call *call);
+	/* Whether the policy says `paths: lexical`: the files are not on this machine. */
+	bool (*call_is_lexical)(const struct cw_call *call);
+	/* The tool's entry in the catalogue, or NULL. Its `run` starts with an absolute path. */
+	const struct cw_value *(*call_listing)(const struct cw_call *call);
+	/* What the call's own `limits` ask for, or -1. */
+	int64_t (*call_limit)(const struct cw_call *call, enum cw_limit limit);
+	size_t (*call_action_count)(const struct cw_call *call);
+	const struct cw_action *(*call_action)(const struct cw_call *call, size_t index);
+	/* Makes a run find the bytes of `fd`, a sealed memfd, at `path`. The call takes `fd`. */
+	void (*call_pin)(struct cw_call *call, struct cw_str path, int fd);
+
+	/* Actions. docs/calls.md lists the kinds, their fields and their details. */
+	struct cw_str (*action_kind)(const struct cw_action *action);
+	const struct cw_value *(*action_fields)(const struct cw_action *action);
+	/* A map of what else the mapper found out, which verdicts do not show; or NULL. */
+	const struct cw_value *(*action_details)(const struct cw_action *action);
+	/* For a mapper, or to fill a child call. */
+	void (*action_add)(struct cw_call *call, const char *kind, const struct cw_value *fields);
+
+	/*
+	 * Explains the vote about to be returned. `code` is a stable word, such as "not-listed".
+	 * `rule` is the option's value that decided, or NULL. The message tells a model what was
+	 * refused and what it may do instead.
+	 */
+	void (*ballot_reason)(struct cw_ballot *ballot, const char *code,
+			      const struct cw_value *rule, const char *format, ...) CW_PRINTF(4, 5);
+	/* Names the rule behind a vote that needs no explaining. */
+	void (*ballot_rule)(struct cw_ballot *ballot, const struct cw_value *rule);
+	/*
+	 * Stages a copy of `op`, which the core applies with the call's other charges after the
+	 * final allow. If the store refuses it, the entry denies with this code and message. The
+	 * core fills in the holder and the span of a CW_OP_HOLD, and releases it.
+	 */
+	void (*ballot_charge)(struct cw_ballot *ballot, const struct cw_op *op, const char *code,
+			      const struct cw_value *rule, struct cw_str message);
+	/* Stages a label on the call's session, whose labels then last for 30 days. */
+	void (*ballot_label)(struct cw_ballot *ballot, struct cw_str label);
+
+	/* State, as it stands before the call. Should the labels change meanwhile, voting repeats.
+	 */
+	const struct cw_value *(*state_labels)(struct cw_call *call, struct cw_error *err);
+	/* Fills in the outcome that `op` would have. */
+	int (*state_peek)(struct cw_call *call, struct cw_op *op, struct cw_error *err);
+	/* Any text as one part of a key: readable if it is plain and short, and never ambiguous. */
+	struct cw_str (*key_part)(struct cw_arena *arena, struct cw_str text);
+
+	/* For a granter. Of the values stated for a limit, the smallest holds. */
+	void (*grant_limit)(struct cw_call *call, enum cw_limit limit, int64_t value);
+	/* A path at or beneath which something may be reachable; path_vote says what. */
+	void (*grant_root)(struct cw_call *call, struct cw_str path);
+	/* A path at or beneath which the entry forbids something, even in a system folder. */
+	void (*grant_forbidden)(struct cw_call *call, struct cw_str path);
+	/* The address to use for a name, in place of DNS. */
+	void (*grant_address)(struct cw_call *call, struct cw_str name, struct cw_str address);
+	/* The limit that the policy sets for this call. Not for use inside `grant`. */
+	int64_t (*granted_limit)(struct cw_call *call, enum cw_limit limit);
+
+	/* For an inspector. A stream comes in pieces; the last may be empty. */
+	struct cw_str (*text_bytes)(const struct cw_text *text);
+	enum cw_place (*text_place)(const struct cw_text *text);
+	bool (*text_is_last)(const struct cw_text *text);
+	/* Replaces `len` bytes from `offset` with "[masked:LABEL]". */
+	void (*text_mask)(struct cw_text *text, size_t offset, size_t len, struct cw_str label);
+	/* Keeps back all from `offset` on, to be shown again with the next piece. */
+	void (*text_hold)(struct cw_text *text, size_t offset);
+
+	/* For an executor. */
+	struct cw_call *(*run_call)(struct cw_run *run);
+	/*
+	 * What to do: {kind: "program", argv, input}, where `input`, if there is one, is the text
+	 * for standard input; {kind: "read_file" or "list_dir", path}; {kind: "write_file", path,
+	 * content}; or {kind: "http_request", url, method, headers, body}. Paths are resolved.
+	 */
+	const struct cw_value *(*run_task)(struct cw_run *run);
+	unsigned (*run_flags)(struct cw_run *run); /* enum cw_run_flag */
+	int (*run_input)(struct cw_run *run);      /* the caller's descriptor, or -1 */
+	/* The policy's limit, or the call's own if that is smaller. */
+	int64_t (*run_limit)(struct cw_run *run, enum cw_limit limit);
+	/*
+	 * {roots, forbidden, protected, pinned, addresses}. The first two list what granters gave.
+	 * `protected` lists Callward's own paths, which a run must be unable to create if they are
+	 * missing. `pinned` is a list of {path, fd}, and `addresses` maps names to addresses.
+	 */
+	const struct cw_value *(*run_grant)(struct cw_run *run);
+	/* What the granting entries together, and Callward's own protection, leave of a path. */
+	enum cw_access (*run_access)(struct cw_run *run, struct cw_str path);
+	/* Whether a granting entry or that protection forbids reading it, as against no rule. */
+	bool (*run_forbids)(struct cw_run *run, struct cw_str path);
+	/* Whether a path beneath `folder` could have other access than the folder has. */
+	bool (*run_varies)(struct cw_run *run, struct cw_str folder);
+	/* Hands output on. On -1 the core wants no more, and will cancel the job itself. */
+	int (*run_output)(struct cw_run *run, enum cw_stream stream, struct cw_str bytes);
+	/*
+	 * The result, a map in the call's arena. `wait` puts exit_code or signal, limit, usage,
+	 * protections, violations ([{code, message}]) and changes ({applied, refused, ...}).
+	 */
+	struct cw_value *(*run_result)(struct cw_run *run);
+	const char *(*limit_name)(enum cw_limit limit);
+
+	/*
+	 * Child calls: a run's connections and staged changes, put to the same stack under the same
+	 * identity. A child has an arena of its own and may be made and used on any thread, until
+	 * the job is released. Fill it with action_add, submit it once, and free it.
+	 */
+	struct cw_call *(*child_new)(struct cw_run *run, const char *tool);
+	enum cw_decision (*child_submit)(struct cw_call *child, enum cw_verb verb);
+	/* After a refusal: a list of {module, vote, code, message, rule, action}. */
+	const struct cw_value *(*child_reasons)(struct cw_call *child);
+	void (*child_free)(struct cw_call *child);
+};
+
+/* The same table, for a program that links with libcallward, such as a module's tests. */
+CW_PUBLIC const struct cw_host *cw_host_get(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
