@@ -1,0 +1,5 @@
+module_LTLIBRARIES += modules/patch/patch.la
+modules_patch_patch_la_SOURCES = modules/patch/patch.c modules/common/mapping.h
+modules_patch_patch_la_LDFLAGS = $(MODULE_LDFLAGS)
+dist_man_MANS += modules/patch/callward-patch.7
+EXTRA_DIST += modules/patch/scenarios

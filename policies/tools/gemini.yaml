@@ -1,0 +1,47 @@
+# The tools of Gemini CLI. `callward hook gemini` reads this file by itself.
+#
+# Not listed, so that each needs a permit from a `tool` entry: MCP tools; google_web_search, which
+# sends words out to no host that a rule could name; and save_memory, which writes instructions
+# for later sessions.
+version: 1
+stack:
+  - module: glob
+  - module: urls
+tools:
+  run_shell_command: {cwd: {arg: dir_path, default: null}, shell: command}
+
+  read_file: {read: file_path}
+  write_file: {write: file_path}
+  replace: {write: file_path}
+  list_directory: {read: dir_path}
+  read_many_files: {glob: {arg: include, recursive: true}}
+  # Gemini's own reference calls the folder `path` in one place and `dir_path` in another.
+  glob:
+    cwd: {arg: dir_path, default: null}
+    glob: pattern
+    read: {arg: path, default: null}
+  grep_search: &search
+    read:
+      - {arg: dir_path, default: ., recursive: true}
+      - {arg: path, default: null, recursive: true}
+  search_file_content: *search
+  # With direct fetching switched on, the tool takes `url` in place of `prompt`.
+  web_fetch:
+    urls: {arg: prompt, default: null}
+    url: {arg: url, default: null}
+
+  # These keep to the conversation.
+  activate_skill: {}
+  ask_user: {}
+  complete_task: {}
+  enter_plan_mode: {}
+  exit_plan_mode: {}
+  get_internal_docs: {}
+  tracker_add_dependency: {}
+  tracker_create_task: {}
+  tracker_get_task: {}
+  tracker_list_tasks: {}
+  tracker_update_task: {}
+  tracker_visualize: {}
+  update_topic: {}
+  write_todos: {}

@@ -1,0 +1,126 @@
+/* callward hook: one message from an agent in, one answer out. */
+#ifndef CW_TOOLS_HOOK_H
+#define CW_TOOLS_HOOK_H
+
+#include "../common/door.h"
+
+/* What an agent's hooks can do, and how it spells things. */
+struct agent {
+	const char *name;
+
+	/* Its messages. */
+	const char *before, *after; /* the events around a tool call */
+	const char *session_key;
+	const char *shell_tool;
+	const char *project_variable; /* names its project's folder to hooks; or NULL */
+	bool has_second_events;       /* as Cursor, which may announce one call twice */
+	bool applies_shell_patches;   /* as Codex, which takes apply_patch out of a shell command */
+
+	/* Its answers: JSON in which each "@" stands for one value. NULL for one that it lacks. */
+	const char *no_objection;
+	const char *deny, *ask;     /* with a reason */
+	const char *rewrite;        /* with the tool's new input */
+	const char *replace_result; /* with a result of the same shape */
+	const char *replace_text;   /* with a text in place of the result */
+
+	/* Its settings. */
+	const char *folder, *file;
+	const char *folder_variable; /* moves the user's `folder`; or NULL */
+	const char *matcher;         /* fits every tool; NULL if its hooks are not in groups */
+	const char *fail_closed;     /* a JSON object of the members that ask for this */
+	int timeout_units;           /* in a second */
+};
+
+struct hook {
+	const struct cw_host *cw;
+	struct cw_arena *arena;
+	const struct agent *agent;
+	struct door door;
+	const char *catalogue; /* from the command line, or NULL */
+	const char *deadline;  /* the same */
+	int64_t deadline_ms;
+	bool sandbox;
+	struct cw_error err;
+};
+
+enum event {
+	EVENT_BEFORE,
+	EVENT_SECOND, /* Cursor's event for one kind of tool, which follows its general one */
+	EVENT_AFTER,
+};
+
+struct message {
+	enum event event;
+	const struct cw_value *whole;
+	struct cw_str tool;
+	struct cw_str session;
+	struct cw_str cwd;
+	const struct cw_value *args;
+};
+
+/* Unless it says otherwise, a function that returns int returns 0, or -1 with hook->err filled. */
+
+/* agents.c. Fails with a message of its own, and returns NULL. */
+const struct agent *agent_find(const char *name);
+/* One of the agent's answers, with `value` in it. */
+struct cw_str agent_answer(struct hook *hook, const char *form, const struct cw_value *value);
+/* The folder of the agent's settings, for the user or in the workspace; "" if there is no home. */
+struct cw_str agent_folder(struct hook *hook, bool for_user);
+
+/* message.c */
+int message_read(struct hook *hook, int fd, struct message *message);
+struct cw_str message_call(struct hook *hook, const struct message *message);
+
+/* judge.c. Opens the policy with the agent's catalogue; door_close undoes it. */
+int judge_open(struct hook *hook);
+/* Reads a message from standard input, and finds the answer to it. */
+int judge(struct hook *hook, struct cw_str *answer);
+
+/* result.c. The answer to a message that carries a tool's result. */
+int result_inspect(struct hook *hook, const struct message *message, struct cw_str *answer);
+
+/* receipt.c. Notes that a call was paid for; takes that note away, if it is there. */
+void receipt_leave(struct hook *hook, const struct message *message);
+bool receipt_take(struct hook *hook, const struct message *message);
+
+/* command.c. Makes the policy, catalogue and workspace mean the same from any folder. */
+int command_pin(struct hook *hook);
+/* The start of a shell command: callward, the verb, and the policy, workspace and agent. */
+int command_start(struct hook *hook, const char *verb, struct cw_str *command);
+/* Adds an option and its quoted value, unless that is NULL. */
+void command_add(struct hook *hook, struct cw_str *command, const char *option, const char *value);
+
+/* watch.c. Runs `judge` in a child process, prints its answer and returns the exit status. */
+int watch(struct hook *hook);
+
+/* install.c. Returns the exit status. */
+int install(struct hook *hook, bool for_user);
+
+/* settings.c. A file that is missing or blank reads as an empty object. */
+const struct cw_value *settings_read(struct hook *hook, const char *path);
+int settings_write(struct hook *hook, const char *path, const struct cw_value *settings);
+
+/* A copy of a map, to which members may be added. */
+static inline struct cw_value *map_copy(struct hook *hook, const struct cw_value *map)
+{
+	const struct cw_host *cw = hook->cw;
+	struct cw_value *copy = cw->new_map(hook->arena);
+
+	for (size_t i = 0; i < cw->value_count(map); i++)
+		cw->map_put(hook->arena, copy, cw->value_key(map, i).ptr, cw->value_at(map, i));
+	return copy;
+}
+
+static inline void put_text(struct hook *hook, struct cw_value *map, const char *key,
+			    struct cw_str text)
+{
+	hook->cw->map_put(hook->arena, map, key, hook->cw->new_str(hook->arena, text));
+}
+
+static inline struct cw_str get_text(const struct hook *hook, const struct cw_value *map,
+				     const char *key)
+{
+	return hook->cw->value_str(hook->cw->value_get(map, key));
+}
+
+#endif
