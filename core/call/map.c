@@ -206,20 +206,29 @@ static int map_text(struct mapping *mapping, struct cw_str text)
 	}
 }
 
+/* For as long as a module maps, the call's folder is the one that a `cwd` argument names. */
+static int map_by_module(struct mapping *mapping, const struct cw_value *value)
+{
+	const struct cw_entry *entry = mapping->argument->mapper;
+	struct cw_call *call = mapping->call;
+	struct cw_str given_cwd = call->cwd;
+	int rc;
+
+	cw_fail(mapping->err, NULL, "the module %s failed", entry->module.name);
+	call->cwd = mapping->scene.cwd;
+	rc = entry->module.mapper->map(cw_host_get(), entry->state, call, value, mapping->err);
+	call->cwd = given_cwd;
+	return rc == 0 ? 0 : refuse_with_cause(mapping, "bad-argument");
+}
+
 static int map_value(struct mapping *mapping, const struct cw_value *value)
 {
 	enum cw_meaning meaning = mapping->argument->meaning;
-	const struct cw_entry *entry = mapping->argument->mapper;
 
 	if (meaning == CW_MEANS_ARGV)
 		return map_argv(mapping, value);
-	if (entry) {
-		cw_fail(mapping->err, NULL, "the module %s failed", entry->module.name);
-		if (entry->module.mapper->map(cw_host_get(), entry->state, mapping->call, value,
-					      mapping->err) != 0)
-			return refuse_with_cause(mapping, "bad-argument");
-		return 0;
-	}
+	if (mapping->argument->mapper)
+		return map_by_module(mapping, value);
 	if (value->type == CW_TYPE_LIST && meaning >= CW_MEANS_URL) {
 		for (size_t i = 0; i < value->count; i++)
 			if (map_value(mapping, value->items[i]) < 0)

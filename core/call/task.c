@@ -47,9 +47,15 @@ static const struct cw_value *command_task(struct cw_call *call, const struct cw
 	const struct cw_value *value;
 	const char *program;
 
-	if (tool->argument_count == 0 || tool->argument_count > 2)
+	if (tool->argument_count == 0)
 		return NULL;
 	last = first + tool->argument_count - 1;
+	/* A run starts in the call's own folder, so the call must not name another. */
+	if (first->meaning == CW_MEANS_CWD &&
+	    cw_value_type(cw_argument_value(call, first)) == CW_TYPE_NULL)
+		first++;
+	if (first > last || last - first > 1)
+		return NULL;
 	value = cw_argument_value(call, last);
 	if (cw_value_type(value) == CW_TYPE_NULL)
 		return NULL;

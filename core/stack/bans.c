@@ -38,10 +38,10 @@ static void ban_metadata(struct cw_verdict *verdict, size_t index)
 static bool changes_state(struct cw_str program, const struct cw_value *verb)
 {
 	if (!cw_str_is(program, "callward"))
-		return cw_str_is(program, "callward-state");
-	/* A verb that is known only at run time could be either. */
+		return cw_str_is(program, "callward-state") || cw_str_is(program, "callward-hook");
+	/* A verb that is known only at run time could be any of these. */
 	return verb && (verb->type == CW_TYPE_NULL || cw_str_is(verb->text, "approve") ||
-			cw_str_is(verb->text, "state"));
+			cw_str_is(verb->text, "state") || cw_str_is(verb->text, "hook"));
 }
 
 /* Outside the sandbox nothing else keeps an agent from approving itself or resetting its quota. */
@@ -55,7 +55,7 @@ static void ban_own_verbs(struct cw_verdict *verdict, size_t index)
 				  cw_value_at(cw_value_get(action->fields, "argv"), 1))) {
 			cw_verdict_refuse(verdict, NULL, CW_VOTE_DENY, index, "self-approval",
 					  "a tool call may not grant approvals or touch Callward's "
-					  "state; ask the user to do it");
+					  "state or hooks; ask the user to do it");
 			return;
 		}
 	}

@@ -50,15 +50,14 @@ static int expand(struct search *search, const char *pattern)
 	const char *open = strchr(pattern, '{'), *close = open ? strchr(open, '}') : NULL;
 
 	if (++search->steps > STEPS_MAX)
-		return cw->fail(search->err, NULL, "it makes more than %d patterns",
-				STEPS_MAX);
+		return cw->fail(search->err, NULL, "it makes more than %d patterns", STEPS_MAX);
 	if (!close)
 		return add_start(search, pattern);
 	open = memrchr(open, '{', (size_t)(close - open));
 	for (const char *item = open + 1; item <= close; item += strcspn(item, ",}") + 1) {
-		struct cw_str one =
-			cw->format(cw->call_arena(search->call), "%.*s%.*s%s", (int)(open - pattern),
-				   pattern, (int)strcspn(item, ",}"), item, close + 1);
+		struct cw_str one = cw->format(cw->call_arena(search->call), "%.*s%.*s%s",
+					       (int)(open - pattern), pattern,
+					       (int)strcspn(item, ",}"), item, close + 1);
 
 		if (expand(search, one.ptr) < 0)
 			return -1;
@@ -87,7 +86,8 @@ static int glob_map(const struct cw_host *cw, void *state, struct cw_call *call,
 
 	(void)state;
 	for (size_t i = 0; i < (is_list ? cw->value_count(argument) : 1); i++) {
-		if (mapping_text(cw, is_list ? cw->value_at(argument, i) : argument, &text, err) < 0)
+		if (mapping_text(cw, is_list ? cw->value_at(argument, i) : argument, &text, err) <
+		    0)
 			return -1;
 		if (text.len > PATTERN_MAX)
 			return cw->fail(err, NULL, "a pattern may have %d bytes", PATTERN_MAX);

@@ -59,9 +59,10 @@ static int read_line(struct reader *reader, struct cw_str line, struct cw_str ra
 	if (is_header(line, "*** Move to: ", &path)) {
 		/* Versions of Codex differ on whether they trim this line. */
 		if (raw.len - (raw.ptr[raw.len - 1] == '\r') != line.len || !reader->updated.ptr)
-			return reader->cw->fail(reader->err, NULL,
-						"\"*** Move to:\" must follow \"*** Update File:\", "
-						"with no white space around it");
+			return reader->cw->fail(
+				reader->err, NULL,
+				"\"*** Move to:\" must follow \"*** Update File:\", "
+				"with no white space around it");
 		return add(reader, "delete", reader->updated) < 0 ? -1 : add(reader, "write", path);
 	}
 	if (!cw_str_starts(raw, "***") || cw_str_is(line, "*** Begin Patch") ||

@@ -1,7 +1,9 @@
 /* check, authorize and run: from the command line's calls to their verdicts and an exit status. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "../common/door.h"
@@ -14,8 +16,8 @@
 struct request {
 	enum cw_verb verb;
 	struct door door;
-	bool json, dry_run, help;
-	const char *command;
+	bool json, dry_run, no_prompt, help;
+	const char *command, *tool, *cwd;
 	char **argv;
 	const char *file;
 
@@ -33,7 +35,10 @@ static const char help_text[] =
 	"  FILE, or -            calls as JSON: one, an array, or one a line\n\n"
 	"Options:\n" DOOR_HELP "      --json            print each verdict as a line of JSON; run "
 	"captures the output in it\n"
-	"      --dry-run         run only: list the changes to the workspace, and apply none\n\n"
+	"      --dry-run         run only: list the changes to the workspace, and apply none\n"
+	"      --no-prompt       never ask at the terminal; leave an approval id instead\n"
+	"      --tool NAME       with -c or --: the call's tool, in place of shell or exec\n"
+	"      --cwd DIR         with -c or --: the call's folder (default: the workspace)\n\n"
 	"Exit status:\n"
 	"  check, authorize      0 allow, 1 deny, 3 ask, 2 bad usage, input or policy\n"
 	"  run                   the program's own; 124 a limit ended it, 125 Callward failed,\n"
@@ -70,13 +75,19 @@ static int read_options(struct request *request, int argc, char **argv)
 {
 	enum {
 		JSON = DOOR_OWN_OPTIONS,
-		DRY_RUN
+		DRY_RUN,
+		NO_PROMPT,
+		TOOL,
+		CWD
 	};
 	static const struct option options[] = {
 		DOOR_OPTIONS,
 		{ "command", required_argument, NULL, 'c' },
 		{ "json", no_argument, NULL, JSON },
 		{ "dry-run", no_argument, NULL, DRY_RUN },
+		{ "no-prompt", no_argument, NULL, NO_PROMPT },
+		{ "tool", required_argument, NULL, TOOL },
+		{ "cwd", required_argument, NULL, CWD },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -95,6 +106,12 @@ static int read_options(struct request *request, int argc, char **argv)
 			request->json = true;
 		else if (letter == DRY_RUN)
 			request->dry_run = true;
+		else if (letter == NO_PROMPT)
+			request->no_prompt = true;
+		else if (letter == TOOL)
+			request->tool = optarg;
+		else if (letter == CWD)
+			request->cwd = optarg;
 		else if (letter == 'h')
 			request->help = true;
 		else if (!door_option(&request->door, letter))
@@ -205,6 +222,27 @@ static int submit_file(struct request *request)
 	return request->count > 0 ? 0 : cli_fail("%s holds no call", name);
 }
 
+/* Puts --tool and --cwd into the call that door_call made. */
+static int amend_call(const struct request *request, struct cw_arena *arena, struct cw_str *call,
+		      struct cw_error *err)
+{
+	const struct cw_host *cw = cw_host_get();
+	const struct cw_value *made = cw->json_read(arena, *call, err);
+	struct cw_value *whole = cw->new_map(arena);
+	char folder[PATH_MAX];
+
+	if (request->cwd && !realpath(request->cwd, folder))
+		return cw->fail(err, NULL, "--cwd %s: %s", request->cwd, strerror(errno));
+	cw->map_put(arena, whole, "tool",
+		    request->tool ? cw->new_str(arena, cw_str_of(request->tool))
+				  : cw->value_get(made, "tool"));
+	cw->map_put(arena, whole, "args", cw->value_get(made, "args"));
+	if (request->cwd)
+		cw->map_put(arena, whole, "cwd", cw->new_str(arena, cw_str_of(folder)));
+	*call = cw->json_write(arena, whole);
+	return made ? 0 : -1;
+}
+
 static int submit_words(struct request *request)
 {
 	struct cw_arena *arena = cw_host_get()->arena_new();
@@ -212,6 +250,8 @@ static int submit_words(struct request *request)
 	struct cw_str call;
 	int rc = door_call(arena, request->command, request->argv, &call, &err);
 
+	if (rc == 0 && (request->tool || request->cwd))
+		rc = amend_call(request, arena, &call, &err);
 	if (rc == 0)
 		submit(request, call, 0);
 	cw_host_get()->arena_free(arena);
@@ -224,13 +264,16 @@ static int carry_out(enum cw_verb verb, int argc, char **argv)
 	struct cw_error err;
 	int failed = read_options(&request, argc, argv);
 
+	if (!failed && request.file && (request.tool || request.cwd))
+		failed = cli_fail(
+			"--tool and --cwd go with -c or --; a file's calls name their own");
 	/* A reader that goes away must not keep a run from its last record. */
 	signal(SIGPIPE, SIG_IGN);
 	if (!failed && request.help)
 		fputs(help_text, stdout);
-	else if (!failed &&
-		 (door_open(&request.door, NULL, &err) < 0 ||
-		  (verb != CW_VERB_CHECK && prompt_offer(request.door.caller, &err) < 0)))
+	else if (!failed && (door_open(&request.door, NULL, &err) < 0 ||
+			     (verb != CW_VERB_CHECK && !request.no_prompt &&
+			      prompt_offer(request.door.caller, &err) < 0)))
 		failed = cli_fail("%s", err.message);
 	else if (!failed)
 		failed = request.file ? submit_file(&request) : submit_words(&request);

@@ -10,6 +10,7 @@ bool door_option(struct door *door, int letter)
 			     : letter == 'w'          ? &door->workspace
 			     : letter == DOOR_AGENT   ? &door->agent
 			     : letter == DOOR_SESSION ? &door->session
+			     : letter == DOOR_INCLUDE ? &door->include
 						      : NULL;
 
 	if (value)
@@ -44,8 +45,9 @@ struct cw_caller *door_caller(const char *workspace, struct cw_error *err)
 
 int door_open(struct door *door, const char *scratch, struct cw_error *err)
 {
-	door->engine = scratch ? cw_engine_open_trial(door->policy, scratch, err)
-			       : cw_engine_open(door->policy, err);
+	door->engine =
+		scratch ? cw_engine_open_trial_with(door->policy, door->include, scratch, err)
+			: cw_engine_open_with(door->policy, door->include, err);
 	door->caller = door->engine ? door_caller(door->workspace, err) : NULL;
 	if (!door->caller)
 		return -1;

@@ -7,7 +7,7 @@
 
 struct door {
 	/* From the command line; NULL if not given. */
-	const char *policy, *workspace, *agent, *session;
+	const char *policy, *workspace, *agent, *session, *include;
 
 	struct cw_engine *engine;
 	struct cw_caller *caller;
@@ -17,6 +17,7 @@ struct door {
 enum {
 	DOOR_AGENT = 256,
 	DOOR_SESSION,
+	DOOR_INCLUDE,
 	DOOR_OWN_OPTIONS
 };
 
@@ -24,6 +25,7 @@ enum {
 /* clang-format off */
 #define DOOR_OPTIONS \
 	{ "policy", required_argument, NULL, 'p' }, \
+	{ "include", required_argument, NULL, DOOR_INCLUDE }, \
 	{ "workspace", required_argument, NULL, 'w' }, \
 	{ "agent", required_argument, NULL, DOOR_AGENT }, \
 	{ "session", required_argument, NULL, DOOR_SESSION }
@@ -31,6 +33,7 @@ enum {
 
 #define DOOR_HELP                                                                                  \
 	"  -p, --policy POLICY   a file, or the name of an installed policy\n"                     \
+	"      --include NAME    one more file to include first, such as tools/claude-code\n"      \
 	"  -w, --workspace DIR   the folder that calls work in (default: this one)\n"              \
 	"      --agent NAME      the agent, whatever a call says\n"                                \
 	"      --session NAME    the session, whatever a call says\n"

@@ -1,4 +1,5 @@
-/* The shell commands that we write: the hook's own, and the one that takes a call to the sandbox. */
+/* The shell commands that we write: the hook's own, and the one that takes a call to the sandbox.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -62,8 +63,9 @@ static int pin_policy(struct hook *hook, const char **name)
 
 	if (!folder)
 		return -1;
-	installed = *name && !strchr(*name, '.') &&
-		    access(hook->cw->format(hook->arena, "%s/%s.yaml", folder, *name).ptr, F_OK) == 0;
+	installed =
+		*name && !strchr(*name, '.') &&
+		access(hook->cw->format(hook->arena, "%s/%s.yaml", folder, *name).ptr, F_OK) == 0;
 	free(folder);
 	return installed ? 0 : make_absolute(hook, name);
 }

@@ -101,7 +101,8 @@ static int merge(struct hook *hook, const char *path, const struct cw_value *ent
 	if (old_hooks && cw->value_type(old_hooks) != CW_TYPE_MAP)
 		return cw->fail(&hook->err, NULL, "\"hooks\" is not an object");
 	if (cw->value_bool(cw->value_get(old, "disableAllHooks")))
-		return cw->fail(&hook->err, NULL, "its \"disableAllHooks\" would switch the hook off");
+		return cw->fail(&hook->err, NULL,
+				"its \"disableAllHooks\" would switch the hook off");
 	if (add_to_event(hook, hooks, agent->before, entry) < 0 ||
 	    ((agent->replace_result || agent->replace_text) &&
 	     add_to_event(hook, hooks, agent->after, entry) < 0))
@@ -119,17 +120,19 @@ static int own_command(struct hook *hook, struct cw_str *command)
 {
 	const struct cw_host *cw = hook->cw;
 
-	if (command_start(hook, cw->format(hook->arena, "hook %s", hook->agent->name).ptr, command) < 0)
+	if (command_start(hook, cw->format(hook->arena, "hook %s", hook->agent->name).ptr,
+			  command) < 0)
 		return -1;
 	command_add(hook, command, "--include", hook->catalogue);
 	command_add(hook, command, "--deadline", hook->deadline);
 	if (hook->sandbox)
 		*command = cw->format(hook->arena, "%s --sandbox", command->ptr);
 	/* JSON cannot carry other bytes. */
-	if (!cw_str_equal(*command,
-			  cw->value_str(cw->json_read(
-				  hook->arena, agent_answer(hook, "@", cw->new_str(hook->arena, *command)),
-				  NULL))))
+	if (!cw_str_equal(
+		    *command,
+		    cw->value_str(cw->json_read(
+			    hook->arena,
+			    agent_answer(hook, "@", cw->new_str(hook->arena, *command)), NULL))))
 		return cw->fail(&hook->err, NULL, "a path or a name is not UTF-8");
 	return 0;
 }
@@ -159,7 +162,8 @@ int install(struct hook *hook, bool for_user)
 	close(lock);
 	if (rc < 0)
 		return cli_fail("%s is left as it was: %s", path.ptr, hook->err.message);
-	cli_print_lines(stdout, "", cw->format(hook->arena, "%s now runs:\n  %s", path.ptr, command.ptr).ptr);
+	cli_print_lines(stdout, "",
+			cw->format(hook->arena, "%s now runs:\n  %s", path.ptr, command.ptr).ptr);
 	puts(strcmp(hook->agent->name, "codex") == 0
 		     ? "Codex skips the hook until you trust it: start Codex and type /hooks."
 		     : "Start the agent again to put it in force.");

@@ -47,7 +47,8 @@ static bool runs_program(struct hook *hook, struct cw_verdict *verdict)
 {
 	const struct cw_host *cw = hook->cw;
 	const struct cw_value *actions = cw->value_get(
-		cw->json_read(hook->arena, cw_str_of(cw_verdict_json(verdict, 0)), NULL), "actions");
+		cw->json_read(hook->arena, cw_str_of(cw_verdict_json(verdict, 0)), NULL),
+		"actions");
 
 	for (size_t i = 0; i < cw->value_count(actions); i++) {
 		struct cw_str kind = get_text(hook, cw->value_at(actions, i), "kind");
@@ -159,7 +160,8 @@ static int rewrite(struct hook *hook, const struct message *message, struct cw_s
 	command_add(hook, &command, "-c", get_text(hook, message->args, "command").ptr);
 	put_text(hook, args, "command", command);
 	rewritten.args = args;
-	return let_through(hook, &rewritten, agent_answer(hook, hook->agent->rewrite, args), answer);
+	return let_through(hook, &rewritten, agent_answer(hook, hook->agent->rewrite, args),
+			   answer);
 }
 
 /* The run is given the command alone, so it would not put a question about another argument. */

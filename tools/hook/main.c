@@ -83,7 +83,8 @@ static int read_options(struct hook *hook, struct mode *mode, int argc, char **a
 	if (mode->help)
 		return 0;
 	if (argc - optind != 1)
-		return cli_fail("name one agent: claude-code, codex, gemini or cursor (see --help)");
+		return cli_fail(
+			"name one agent: claude-code, codex, gemini or cursor (see --help)");
 	if (mode->scope && !mode->install)
 		return cli_fail("--scope goes with --install");
 	if (mode->scope && strcmp(mode->scope, "project") != 0 && strcmp(mode->scope, "user") != 0)

@@ -84,8 +84,8 @@ static int read_event(struct hook *hook, struct message *message)
 		message->event = EVENT_SECOND;
 	else
 		return hook->cw->fail(&hook->err, NULL,
-				      "\"hook_event_name\" is \"%.64s\", and not %s or %s", event.ptr,
-				      agent->before, agent->after);
+				      "\"hook_event_name\" is \"%.64s\", and not %s or %s",
+				      event.ptr, agent->before, agent->after);
 	return 0;
 }
 

@@ -48,7 +48,8 @@ static bool prepare(struct hook *hook, const struct message *message, struct rec
 	crypto_generichash(hash, sizeof(hash), (const unsigned char *)text.ptr, text.len, NULL, 0);
 	sodium_bin2hex(receipt->hash, sizeof(receipt->hash), hash, sizeof(hash));
 	receipt->folder = hook->cw->format(hook->arena, "%s/receipts-1", state);
-	receipt->path = hook->cw->format(hook->arena, "%s/%.2s", receipt->folder.ptr, receipt->hash);
+	receipt->path =
+		hook->cw->format(hook->arena, "%s/%.2s", receipt->folder.ptr, receipt->hash);
 	free(state);
 	return !hook->cw->arena_failed(hook->arena);
 }

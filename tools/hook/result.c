@@ -75,8 +75,8 @@ static const struct cw_value *as_text(struct inspection *inspection, const struc
 	text = cw->value_type(result) == CW_TYPE_STRING ? cw->value_str(result)
 							: cw->json_write(arena, result);
 	return cw->new_str(
-		arena,
-		cw->format(arena, "The tool ran. Callward masked parts of its result:\n%s", text.ptr));
+		arena, cw->format(arena, "The tool ran. Callward masked parts of its result:\n%s",
+				  text.ptr));
 }
 
 int result_inspect(struct hook *hook, const struct message *message, struct cw_str *answer)
@@ -92,7 +92,8 @@ int result_inspect(struct hook *hook, const struct message *message, struct cw_s
 		return 0;
 	if (!result)
 		return hook->cw->fail(&hook->err, NULL, "the message has no \"tool_response\"");
-	/* The call has run and was charged. Its verdict only tells the inspectors whose text it is. */
+	/* The call has run and was charged. Its verdict only tells the inspectors whose text it is.
+	 */
 	inspection.verdict = cw_check(hook->door.engine, hook->door.caller, call.ptr, call.len);
 	shown = inspect(&inspection, result);
 	/* What came before the text that was stopped is withheld too. */

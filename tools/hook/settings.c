@@ -39,7 +39,8 @@ const struct cw_value *settings_read(struct hook *hook, const char *path)
 	else if (cw->value_type(settings) != CW_TYPE_MAP)
 		cw->fail(&hook->err, NULL, "it is not a JSON object");
 	else if (!would_survive(cw, settings))
-		cw->fail(&hook->err, NULL, "it holds a number or a key that would not be kept exactly");
+		cw->fail(&hook->err, NULL,
+			 "it holds a number or a key that would not be kept exactly");
 	else
 		return settings;
 	return NULL;
@@ -58,7 +59,8 @@ static void print_value(struct hook *hook, FILE *file, const struct cw_value *va
 	for (size_t i = 0; i < cw->value_count(value); i++) {
 		fprintf(file, "%s\n%*s", i > 0 ? "," : "", indent + 2, "");
 		if (is_map) {
-			print_value(hook, file, cw->new_str(hook->arena, cw->value_key(value, i)), 0);
+			print_value(hook, file, cw->new_str(hook->arena, cw->value_key(value, i)),
+				    0);
 			fputs(": ", file);
 		}
 		print_value(hook, file, cw->value_at(value, i), indent + 2);

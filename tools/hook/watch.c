@@ -74,9 +74,9 @@ static int await(struct hook *hook, pid_t child, const sigset_t *signals)
 static int relay(int report)
 {
 	off_t size = lseek(report, 0, SEEK_END);
-	char *text = size > 0 ? mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE,
-				     report, 0)
-			      : MAP_FAILED;
+	char *text =
+		size > 0 ? mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE, report, 0)
+			 : MAP_FAILED;
 	int ending = text == MAP_FAILED ? 0 : text[size - 1];
 
 	if (ending != ENDS_ANSWER && ending != ENDS_FAILURE)

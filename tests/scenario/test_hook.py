@@ -1,0 +1,209 @@
+"""callward hook, against the agents' documented messages."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from harness import SOURCE
+from hook_door import AGENTS, SHELL_TOOLS, decide, message, recipes, send, shell
+
+each_agent = pytest.mark.parametrize("agent", AGENTS)
+KEY = "dummy-secret-123456"
+
+
+def set_policy(scene, *entries):
+    scene.policy("""stack:
+  - {module: command, with: {allow: ['*'], ask: [touch], deny: [git push], opaque: allow}}
+  - {module: filesystem, with: {write: [.], deny: ['**/.env'], unknown: allow}}
+  - {module: audit, with: {path: log.jsonl}}
+""" + "".join(f"  - {entry}\n" for entry in entries))
+
+
+def limit(count, tool="*"):
+    return (f"{{module: rate-limit, when: {{tools: ['{tool}']}}, "
+            f"with: {{limits: [{{max: {count}, per: 1h, by: session}}]}}}}")
+
+
+def log(scene):
+    return (scene.conf / "log.jsonl").read_text()
+
+
+def approve(scene, text):
+    request = re.search(r"callward approve (\w+)", text)[1]
+    assert scene.callward("approve", "-p", scene.policy_file, request).returncode == 0
+
+
+def assert_blocked(done, reason):
+    assert (done.returncode, done.stdout) == (2, "") and reason in done.stderr, done
+
+
+@each_agent
+def test_decides_and_charges_by_session(scene, agent):
+    set_policy(scene, limit(1))
+    kind, reason = decide(scene, agent, shell(agent, "cat .env"))
+    assert kind == "deny" and ".env" in reason
+    assert [decide(scene, agent, shell(agent, "cat a", session=session))[0]
+            for session in ("s1", "s1", "s2")] == ["allow", "deny", "allow"]
+    assert f'"agent":"{agent}"' in log(scene)
+
+
+def test_the_workspace_never_comes_from_the_message(scene):
+    set_policy(scene)
+    sent = shell("claude-code", "echo x > a", cwd="@OUT@")
+    assert decide(scene, "claude-code", sent)[0] == "deny"
+    assert decide(scene, "claude-code", sent, "-w", "@OUT@")[0] == "allow"
+    scene.env["CLAUDE_PROJECT_DIR"] = str(scene.outside)
+    assert decide(scene, "claude-code", sent)[0] == "allow"
+    assert decide(scene, "claude-code", sent, "-w", "@W@")[0] == "deny"
+
+
+def test_no_policy_lets_a_call_switch_the_hook_off(scene):
+    set_policy(scene)
+    assert [decide(scene, "claude-code", shell("claude-code", command))[0] for command in (
+        "echo {} > .claude/settings.local.json", "rm -r .claude",
+        "callward hook claude-code --install", "echo x > .claude/notes.md",
+    )] == ["deny", "deny", "deny", "allow"]
+
+
+def test_a_question_goes_to_claude_code_and_is_charged(scene):
+    set_policy(scene, limit(1))
+    assert [decide(scene, "claude-code", shell("claude-code", "touch a"))[0]
+            for _ in range(2)] == ["ask", "deny"]
+    assert "left to the prompt of claude-code" in log(scene)
+
+
+@each_agent
+def test_elsewhere_a_question_blocks_until_it_is_approved(scene, agent):
+    set_policy(scene)
+    sent = shell(agent, "touch a", permission_mode="bypassPermissions")
+    kind, reason = decide(scene, agent, sent)
+    assert kind == "deny"
+    approve(scene, reason)
+    assert [decide(scene, agent, {**sent, "tool_use_id": "t2"})[0]
+            for _ in range(2)] == ["allow", "deny"]
+
+
+@each_agent
+def test_bad_input_usage_and_policy_block(scene, agent):
+    set_policy(scene)
+    good = shell(agent, "ls")
+    for bad in ("", "{", "[]", "[" * 1000, json.dumps(good) * 2, {**good, "tool_name": None},
+                {**good, "tool_input": 7}, {**good, "cwd": 7}, {**good, "hook_event_name": "x"},
+                {**good, "tool_name": "Bash\0"}):
+        assert_blocked(send(scene, agent, bad), "cannot read the message")
+    assert_blocked(send(scene, agent, good, "--sandbx"), "--sandbox")
+    assert_blocked(send(scene, agent, good, "--deadline", "0s"), "--deadline")
+    assert_blocked(send(scene, agent, good, "-w", "missing"), "missing")
+    assert_blocked(send(scene, agent + "x", good), agent)
+    scene.policy("stack: [{module: comand}]")
+    assert_blocked(send(scene, agent, good), "policy.yaml:2")
+
+
+def test_a_faulty_module_blocks(scene):
+    subprocess.run(["cc", "-shared", "-fPIC", f"-I{scene.prefix}/include", "-o",
+                    scene.conf / "faulty.so", SOURCE / "tests/modules/faulty.c"], check=True)
+    scene.policy("stack: [{module: ./faulty.so}]")
+    assert decide(scene, "codex", message("codex", "print", {}))[0] == "allow"
+    for tool, reason in (("crash", "crashed"), ("exit0", "without a decision"),
+                         ("exit1", "status 1")):
+        assert_blocked(send(scene, "codex", message("codex", tool, {})), reason)
+    assert_blocked(send(scene, "codex", message("codex", "hang", {}), "--deadline", "300ms"),
+                   "no decision in 300ms")
+
+
+def test_a_message_that_never_ends_blocks(scene):
+    with scene.start("hook", "gemini", "--deadline", "100ms", stdin=subprocess.PIPE,
+                     stderr=subprocess.PIPE) as hook:
+        assert hook.wait(30) == 2 and b"no decision" in hook.stderr.read()
+
+
+@pytest.mark.parametrize("tool, args, second", [
+    ("Shell", {"command": "ls"},
+     {"hook_event_name": "beforeShellExecution", "command": "ls", "cwd": "@W@"}),
+    ("Read", {"file_path": "@W@/a"},
+     {"hook_event_name": "beforeReadFile", "file_path": "@W@/a", "content": "text"}),
+    ("MCP:find", {"q": 1},
+     {"hook_event_name": "beforeMCPExecution", "tool_name": "find", "tool_input": '{"q": 1}'}),
+])
+def test_cursor_pays_once_for_two_events(scene, tool, args, second):
+    set_policy(scene, limit(2), "{module: tool, control: optional, with: {allow: ['MCP:find']}}")
+    first = message("cursor", tool, args)
+    second = {"conversation_id": "s1", "generation_id": "g1", **second}
+    assert [decide(scene, "cursor", sent)[0] for sent in (first, second, second, second, first)
+            ] == ["allow", "allow", "allow", "deny", "deny"]
+
+
+def test_results_are_masked_and_not_charged(scene):
+    set_policy(scene, limit(1), "{module: secrets, with: {patterns: {key: 'dummy-secret-\\d+'}}}")
+
+    def after(agent, response):
+        done = send(scene, agent, shell(agent, "cat a", tool_response=response))
+        assert done.returncode == 0, done
+        return json.loads(done.stdout or "{}")
+
+    output = {"stdout": f"a {KEY} b", "stderr": "", "interrupted": False, "isImage": False}
+    assert after("claude-code", output) == {"hookSpecificOutput": {
+        "hookEventName": "PostToolUse",
+        "updatedToolOutput": {**output, "stdout": "a [masked:key] b"}}}
+    for agent, response, word in (("gemini", {"llmContent": KEY, "returnDisplay": KEY}, "deny"),
+                                  ("codex", KEY, "block")):
+        answer = after(agent, response)
+        assert answer["decision"] == word and answer["reason"].endswith("\n[masked:key]")
+    assert [after(agent, {"stdout": "plain"}) for agent in AGENTS] == [{}] * 4
+    assert decide(scene, "claude-code", shell("claude-code", "ls"))[0] == "allow"
+
+
+def test_a_patch_inside_a_shell_command_is_refused(scene):
+    set_policy(scene)
+    command = "apply_patch <<'E'\n*** Begin Patch\n*** Add File: .env\n+x\n*** End Patch\nE"
+    assert decide(scene, "codex", shell("codex", command))[0] == "deny"
+    assert decide(scene, "codex", shell("codex", "grep apply_patch a"))[0] == "allow"
+
+
+def test_the_manual_permits_unlisted_tools(scene):
+    scene.write(scene.policy_file, recipes("hooks.md", "yaml")[0])
+    assert [decide(scene, "claude-code", message("claude-code", tool, {"path": path}))[0]
+            for tool, path in (("mcp__docs__find", ""), ("mcp__mail__send", ""), ("TodoWrite", ""),
+                               ("mcp__notes__save", "a"), ("mcp__notes__save", ".env"))
+            ] == ["allow", "deny", "allow", "allow", "deny"]
+
+
+def run_rewritten(scene, agent, command, **options):
+    sent = message(agent, SHELL_TOOLS[agent], {"command": command, "timeout": 5}, session="it's")
+    kind, args = decide(scene, agent, sent, "--sandbox")
+    assert kind == "rewrite" and args["timeout"] == 5
+    return scene.host("sh", "-c", args["command"], **options)
+
+
+@each_agent
+def test_the_sandbox_runs_the_same_command_and_charges_once(scene, agent):
+    set_policy(scene, limit(1, SHELL_TOOLS[agent]))
+    scene.write("sub/.env", KEY)
+    command = "printf '%s|' 'a'\\''b' \"$((1+1))\" `echo c` 'é\\\\' \"$PWD\"\ncat $(echo .e)nv #'"
+    done = run_rewritten(scene, agent, command, cwd=scene.workspace / "sub")
+    assert done.stdout == f"a'b|2|c|é\\\\|{scene.workspace}/sub|", done
+    sent = shell(agent, "ls", session="it's")
+    assert decide(scene, agent, sent, "--sandbox")[0] == "deny"
+    assert log(scene).count('"decision":"allow"') == log(scene).count('"decision":"deny"') == 1
+
+
+def test_the_sandbox_seeks_its_own_approval(scene):
+    set_policy(scene)
+    done = run_rewritten(scene, "claude-code", "touch a")
+    assert done.returncode == 126 and not (scene.workspace / "a").exists()
+    approve(scene, done.stderr)
+    assert run_rewritten(scene, "claude-code", "touch a").returncode == 0
+    assert (scene.workspace / "a").exists()
+
+
+def test_no_command_goes_round_the_sandbox(scene):
+    set_policy(scene)
+    assert [decide(scene, "claude-code", message("claude-code", tool, args), "--sandbox")[0]
+            for tool, args in (("Monitor", {"command": "ls"}), ("PowerShell", {"command": "ls"}),
+                               ("Read", {"file_path": "a"}))] == ["deny", "deny", "allow"]
+    _, args = decide(scene, "cursor", shell("cursor", "ls"), "--sandbox")
+    second = {"hook_event_name": "beforeShellExecution", "conversation_id": "s1",
+              "generation_id": "g1", "cwd": "@W@"}
+    assert [decide(scene, "cursor", {**second, "command": command}, "--sandbox")[0]
+            for command in ("ls", args["command"])] == ["deny", "allow"]

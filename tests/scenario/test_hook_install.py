@@ -1,0 +1,90 @@
+"""callward hook --install, in a workspace and a home of the test's own."""
+
+import json
+
+import pytest
+from hook_door import AGENTS, EVENTS, read_answer, recipes, shell
+
+FILES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json",
+         "gemini": ".gemini/settings.json", "cursor": ".cursor/hooks.json"}
+
+
+def entries(folder, agent):
+    groups = json.loads((folder / FILES[agent]).read_text())["hooks"][EVENTS[agent][0]]
+    return [entry for group in groups for entry in group.get("hooks", [group])]
+
+
+def fire(scene, agent, entry, command):
+    return scene.host("sh", "-c", entry["command"], cwd=scene.home,
+                      stdin=scene.fill(json.dumps(shell(agent, command))))
+
+
+def install(scene, agent, *flags):
+    done = scene.callward("hook", agent, "--install", *flags)
+    assert done.returncode == 0, done
+
+
+def test_the_recipe_protects_each_agent(scene):
+    assert scene.host("sh", "-ec", recipes("hooks.md")[0]).returncode == 0
+    switches = [{"onFailure": "block", "timeout": 30}, {"onFailure": "block", "timeout": 30},
+                {"timeout": 30000}, {"failClosed": True, "timeout": 30}]
+    for agent, switch in zip(AGENTS, switches):
+        (entry,) = entries(scene.workspace, agent)
+        assert switch.items() <= entry.items()
+        assert [read_answer(agent, fire(scene, agent, entry, command))[0]
+                for command in ("echo x > a", "cat .env")] == ["allow", "deny"]
+    assert json.loads((scene.workspace / FILES["cursor"]).read_text())["version"] == 1
+    assert not list(scene.home.iterdir())
+
+
+def test_other_settings_stay_and_an_earlier_hook_goes(scene):
+    theirs = [{"type": "command", "command": "lint"},
+              {"type": "command", "command": "log callward hook claude-code"}]
+    old = {"type": "command", "command": "callward hook claude-code -p default"}
+    settings = {"z": [0.1, 2**60, None, "é\n", {}, []], "hooks": {
+        "Stop": [{"hooks": theirs}], "PreToolUse": [{"matcher": "Bash", "hooks": [old, *theirs]}]}}
+    real = scene.write("@OUT@/settings.json", json.dumps(settings))
+    real.chmod(0o640)
+    link = scene.workspace / FILES["claude-code"]
+    link.parent.mkdir()
+    link.symlink_to(real)
+
+    install(scene, "claude-code", "-p", "read-only")
+    install(scene, "claude-code", "--sandbox")
+    text = real.read_text()
+    install(scene, "claude-code", "--sandbox")
+    assert real.read_text() == text and link.is_symlink() and real.stat().st_mode & 0o777 == 0o640
+    merged = json.loads(text)
+    (ours,) = merged["hooks"].pop("PostToolUse")
+    assert merged["hooks"]["PreToolUse"].pop() == ours
+    assert "--sandbox" in ours["hooks"][0]["command"] and "read-only" not in text
+    settings["hooks"]["PreToolUse"][0]["hooks"] = theirs
+    assert json.dumps(merged) == json.dumps(settings)
+
+
+@pytest.mark.parametrize("text", [
+    "{", "// note\n{}", "[]", '{"hooks": []}', '{"hooks": {"AfterTool": {}}}', '{"a": 1, "a": 2}',
+    '{"a": 123456789012345678901234567890}', '{"disableAllHooks": true}'])
+def test_a_file_that_cannot_be_merged_is_left_alone(scene, text):
+    path = scene.write(FILES["gemini"], text)
+    done = scene.callward("hook", "gemini", "--install")
+    assert done.returncode == 2 and str(path) in done.stderr
+    assert path.read_text() == text and list(path.parent.iterdir()) == [path]
+
+
+def test_a_bad_policy_is_not_installed(scene):
+    assert scene.callward("hook", "codex", "--install", "-p", "missing.yaml").returncode == 2
+    assert not list(scene.workspace.iterdir())
+
+
+def test_user_scope_pins_an_odd_policy_path_and_no_workspace(scene):
+    scene.write("@CONF@/it's $a.yaml", "version: 1\ninclude: [default]")
+    install(scene, "gemini", "--scope", "user", "-p", "../conf/it's $a.yaml")
+    (entry,) = entries(scene.home, "gemini")
+    scene.env["GEMINI_PROJECT_DIR"] = str(scene.outside)
+    assert [read_answer("gemini", fire(scene, "gemini", entry, command))[0]
+            for command in ("touch @OUT@/a", "touch a")] == ["allow", "deny"]
+
+    entry["command"] = entry["command"].replace("bin/callward", "bin/removed")
+    done = fire(scene, "gemini", entry, "ls")
+    assert done.returncode == 2 and done.stderr
