@@ -70,6 +70,19 @@ def test_git_works_with_its_hooks_protected(any_user):
     assert successes(any_user, *ordinary, *refused) == ordinary
 
 
+def test_git_cannot_be_led_to_other_hooks_by_a_git_file(any_user):
+    rules = "write: [.], deny_write: [.git/hooks]"
+    lead_away = script("mkdir -p sub; echo gitdir: other | tee .git sub/.git")
+    use(any_user, rules, "- {module: executor, with: {workspace: staged}}")
+    assert codes(any_user.result(lead_away)["changes"]) == ["path-read-only"]
+    assert tree(any_user.workspace) == []
+    use(any_user, rules)
+    assert [(found["code"], found["path"]) for found in any_user.result(lead_away)["violations"]] == [
+        ("refused-path-created", any_user.fill("@W@/.git/hooks"))]
+    ordinary = ["cat .git", "rm sub/.git"]
+    assert successes(any_user, *ordinary, "echo gitdir: x > .git", "rm .git") == ordinary
+
+
 def test_other_names_of_a_protected_file_are_protected(any_user):
     for name, alias in ((".env", "sub/copy"), ("hooks/deep/run", "sub/run"),
                         ("@HOME@/.ssh/id", "sub/id"), ("plain", "sub/plain")):

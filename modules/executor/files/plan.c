@@ -87,7 +87,7 @@ static int visit(struct cw_walk *walk, const struct cw_entry *entry)
 		return 0;
 	access = access_of(plan, entry->path);
 	/* A link on the way to a protected path must keep leading there. */
-	if (entry->type == DT_LNK && access == CW_ACCESS_WRITE &&
+	if (access == CW_ACCESS_WRITE && cw_file_redirects(entry->path, entry->type) &&
 	    cw_files_guarded_beneath(&plan->files, entry->path).len > 0)
 		access = CW_ACCESS_READ;
 	if (access != entry->folder_access &&

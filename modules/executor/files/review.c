@@ -55,7 +55,7 @@ static int visit(struct cw_walk *walk, const struct cw_entry *entry)
 		report_created(files, review, entry->path);
 		return 0;
 	}
-	if (entry->type == DT_LNK)
+	if (cw_file_redirects(entry->path, entry->type))
 		review_link(files, review, entry->path);
 	if (entry->type != DT_DIR ||
 	    cw_array_find(&plan->walk.folders, entry->path, sizeof(struct cw_folder_visit)) ||

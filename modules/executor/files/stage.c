@@ -114,7 +114,8 @@ static void add_actions(const struct cw_files *files, struct cw_call *child,
 	if (after && change_name(change))
 		add_action(cw, child, "write", path);
 	/* A link in place of a folder decides what the protected names beneath it mean. */
-	if (S_ISLNK(after) && (beyond = cw_files_guarded_beneath(files, path)).len > 0)
+	if (cw_file_redirects(path, IFTODT(after)) &&
+	    (beyond = cw_files_guarded_beneath(files, path)).len > 0)
 		add_action(cw, child, "write", beyond);
 }
 

@@ -39,6 +39,14 @@ struct cw_str cw_files_guarded_beneath(const struct cw_files *files, struct cw_s
 	return cw_str_of("");
 }
 
+/* Git follows a file named .git to the folder that it names, and runs the hooks there. */
+bool cw_file_redirects(struct cw_str path, unsigned char type)
+{
+	const char *name = strrchr(path.ptr, '/');
+
+	return type == DT_LNK || (type == DT_REG && name && strcmp(name, "/.git") == 0);
+}
+
 int cw_files_fail(const struct cw_files *files, const char *doing, const char *path)
 {
 	char text[128];
