@@ -60,20 +60,33 @@ static void put_text(const struct job *job, struct cw_value *map, const char *ke
 	job->cw->map_put(job->arena, map, key, job->cw->new_str(job->arena, cw_str_of(text)));
 }
 
+static void add_violation(const struct job *job, struct cw_value *violations, const char *code,
+			  const char *message)
+{
+	struct cw_value *violation = job->cw->new_map(job->arena);
+
+	put_text(job, violation, "code", code);
+	put_text(job, violation, "message", message);
+	job->cw->list_add(job->arena, violations, violation);
+}
+
 /* What a run leaves when it is cut short may be half written, and is not applied. */
 static int settle(struct job *job, bool was_cut_short, struct cw_value *violations,
 		  struct cw_error *err)
 {
+	const struct cw_str workspace = job->cw->call_fact(job->call, CW_FACT_WORKSPACE);
 	const bool is_dry = job->flags & CW_RUN_DRY;
 
-	if (job->stage && was_cut_short && !is_dry) {
-		struct cw_value *note = job->cw->new_map(job->arena);
-
-		put_text(job, note, "code", "changes-dropped");
-		put_text(job, note, "message",
-			 "the run was cut short, so its changes to the workspace were not applied");
-		job->cw->list_add(job->arena, violations, note);
-	}
+	/* The program's writes succeeded, so nothing else would tell that they are lost. */
+	if (cw_str_is(workspace, "/tmp") &&
+	    job->cw->run_access(job->run, workspace) != CW_ACCESS_NONE)
+		add_violation(job, violations, "private-workspace",
+			      "the workspace is /tmp, but a sandbox has a /tmp of its own: the run "
+			      "could not list the host's, and new files there are gone; work in a "
+			      "folder beneath /tmp instead");
+	if (job->stage && was_cut_short && !is_dry)
+		add_violation(job, violations, "changes-dropped",
+			      "the run was cut short, so its changes to the workspace were not applied");
 	if (job->stage)
 		return cw_stage_settle(job->stage, job->upper, !is_dry && !was_cut_short, err);
 	if (!job->is_overlaid)

@@ -138,6 +138,15 @@ def test_without_a_workspace_the_program_starts_in_tmp(scene):
     assert {"namespaces", "seccomp", "disk-tmpfs"} <= set(result["protections"])
 
 
+def test_a_workspace_that_is_tmp_itself_is_said_to_be_private(scene):
+    allow_programs(scene)
+    assert scene.result(["true"])["violations"] == []
+    name = f"callward-test-{os.getpid()}"
+    result = scene.result(["touch", name], "-w", "/tmp")
+    assert [found["code"] for found in result["violations"]] == ["private-workspace"]
+    assert result["exit_code"] == 0 and not os.path.exists(f"/tmp/{name}")
+
+
 def test_a_workspace_of_which_only_a_part_is_granted_swallows_nothing(scene):
     scene.write("out/old")
     scene.write("unseen")
