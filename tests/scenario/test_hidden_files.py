@@ -189,6 +189,16 @@ def test_a_run_that_could_create_a_listed_tool_is_refused(scene):
     assert successes(scene, "touch a", "echo >> bin/greet", "mv bin old") == ["touch a"]
 
 
+def test_a_policy_in_the_workspace_is_told_how_to_include_an_installed_one(scene):
+    scene.policy_file = scene.workspace / "policy.yaml"
+    scene.policy("include: [default.yaml]")
+    verdict = scene.run(["true"])
+    assert codes(verdict) == ["cannot-hold-paths"]
+    assert 'without ".yaml"' in verdict["reasons"][0]["message"]
+    scene.policy("include: [default]")
+    assert successes(scene, "touch a", "echo >> policy.yaml", "rm policy.yaml") == ["touch a"]
+
+
 @pytest.mark.plain_only
 def test_too_many_mounts_refuse_the_run(scene):
     first = scene.write("0.key")

@@ -166,6 +166,17 @@ static bool could_create(const struct cw_view_notes *plan, struct cw_str path)
 	return is_writable(&plan->files, above) && is_shared(plan, above);
 }
 
+/* Creating an included file's name, empty, would only put it in place of the installed one. */
+static const char *remedy_for(struct cw_str path)
+{
+	const char *extension = strrchr(last_part(path), '.');
+
+	return extension && strcmp(extension, ".yaml") == 0
+		       ? "if a policy includes an installed file by this name, write the name there "
+			 "without \".yaml\", or move that policy"
+		       : "create it, or move it";
+}
+
 int cw_missing_guard(struct cw_view_notes *plan)
 {
 	const struct cw_files *files = &plan->files;
@@ -188,9 +199,9 @@ int cw_missing_guard(struct cw_view_notes *plan)
 			return cw->fail(
 				files->err, NULL,
 				"the run could create %.700s, which is Callward's own and does "
-				"not exist yet; create it, or move it out of the folders that "
-				"the policy lets calls write",
-				path.ptr);
+				"not exist yet; %s out of the folders that the policy lets calls "
+				"write",
+				path.ptr, remedy_for(path));
 	}
 	return 0;
 }
