@@ -28,6 +28,7 @@ new WebAssembly.Module(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]));
 if (isMainThread) new Worker(__filename).on('message', console.log);
 else parentPort.postMessage(require('child_process').execSync('printf works').toString());
 """,
+    "package.json": '{"scripts": {"test": "echo works"}}',
     "Main.java": 'class Main { public static void main(String[] a) { '
                  'System.out.println("works"); } }\n',
 }
@@ -39,6 +40,7 @@ SCRIPTS = {
     "tar": "tar c --owner=12 hello.c | tar x -C /tmp && cp -a /tmp/hello.c b.c && echo works",
     "python3": f"{PYTHON} -m venv --without-pip venv && venv/bin/python main.py",
     "node": "node main.js",
+    "npm": "[ $(npm config get update-notifier) = false ] && npm -s test",
     "java": "java Main.java",
 }
 
