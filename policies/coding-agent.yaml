@@ -21,8 +21,16 @@ stack:
         - /lib64
         - /opt
         - ~/.cargo/bin
+        - ~/.config/git/attributes
+        - ~/.config/git/config
+        - ~/.config/git/ignore
         - ~/.gitconfig
         - ~/.local/bin
+        - ~/.local/lib
+        - ~/.local/pipx/venvs
+        - ~/.local/share/pipx/venvs
+        - ~/.local/share/uv/python
+        - ~/.local/share/uv/tools
         - ~/.nvm
         - ~/.pyenv
         - ~/.rustup

@@ -53,3 +53,24 @@ def test_it_works(any_user, program):
     allow_programs(any_user, limits="cpu: 60s, wall: 120s")
     result = any_user.result(hidden(SCRIPTS[program]))
     assert (result["stdout"], result["stderr"], result["limit"]) == ("works\n", "", None)
+
+
+def test_git_and_the_users_own_tools_work_under_coding_agent(any_user):
+    scene = any_user
+    scene.policy("include: [coding-agent]")
+    scene.write("@HOME@/.config/git/config", "[user]\nname = a\nemail = a@example.com\n")
+    scene.write("@HOME@/.config/git/ignore", "*.swp\n")
+    scene.write("@HOME@/.config/git/credentials", "dummy-secret")
+    scene.write("@HOME@/.local/lib/tool/data", "works\n")
+    scene.write("@HOME@/.local/bin/tool", "#!/bin/sh\ncat ~/.local/lib/tool/data\n")
+    scene.env["PATH"] += f":{scene.home}/.local/bin"
+    for name in ("a.c", "a.swp", ".env.test", ".vscode/settings.json"):
+        scene.write(name, "old")
+    assert scene.host("sh", "-ec", "git init -q; git add .; git commit -qm one").returncode == 0
+    result = scene.result(hidden("""set -e
+        git update-index --skip-worktree .env.test .vscode/settings.json
+        git checkout -qb other; tool > a.c; git stash -q; git stash pop -q
+        git add -A; git commit -qm two; git checkout -q -; git reset -q --hard other
+        git ls-files; cat a.c; test ! -e ~/.config/git/credentials"""))
+    assert (result["exit_code"], result["stderr"], result["violations"]) == (0, "", [])
+    assert result["stdout"].split() == [".env.test", ".vscode/settings.json", "a.c", "works"]
