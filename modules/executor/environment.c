@@ -110,7 +110,8 @@ struct cw_value *environment_make(const struct job *job, const char *folder, con
 	set(job, env, "TMPDIR", job->is_isolated ? "/tmp" : job->scratch.ptr);
 	/* Git gives up if /etc/gitconfig is there and cannot be read. */
 	set(job, env, "GIT_CONFIG_NOSYSTEM", job->is_isolated ? NULL : "1");
-	/* npm notes its last check in the home folder, so here it would call its registry every time. */
+	/* npm notes its last check in the home folder, so here it would call its registry every
+	 * time. */
 	set(job, env, "NPM_CONFIG_UPDATE_NOTIFIER", "false");
 	set(job, env, "USER", CW_SYSTEM_USER);
 	set(job, env, "LOGNAME", CW_SYSTEM_USER);

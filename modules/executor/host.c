@@ -78,7 +78,8 @@ int host_check_hello(struct job *job, unsigned landlock_abi)
 			job, "cannot-nest",
 			"this host cannot protect %s inside a writable folder (%s): " REMEDY
 			", grant writing only to folders that hold nothing protected, or "
-			"give the executor `waive: [nested-paths]`, which leaves all that is in such a "
+			"give the executor `waive: [nested-paths]`, which leaves all that is in "
+			"such a "
 			"folder open to the program",
 			hole->path.ptr, job->cause.ptr);
 	return check_pins(job);

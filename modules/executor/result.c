@@ -85,8 +85,9 @@ static int settle(struct job *job, bool was_cut_short, struct cw_value *violatio
 			      "could not list the host's, and new files there are gone; work in a "
 			      "folder beneath /tmp instead");
 	if (job->stage && was_cut_short && !is_dry)
-		add_violation(job, violations, "changes-dropped",
-			      "the run was cut short, so its changes to the workspace were not applied");
+		add_violation(
+			job, violations, "changes-dropped",
+			"the run was cut short, so its changes to the workspace were not applied");
 	if (job->stage)
 		return cw_stage_settle(job->stage, job->upper, !is_dry && !was_cut_short, err);
 	if (!job->is_overlaid)

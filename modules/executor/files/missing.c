@@ -172,7 +172,8 @@ static const char *remedy_for(struct cw_str path)
 	const char *extension = strrchr(last_part(path), '.');
 
 	return extension && strcmp(extension, ".yaml") == 0
-		       ? "if a policy includes an installed file by this name, write the name there "
+		       ? "if a policy includes an installed file by this name, write the name "
+			 "there "
 			 "without \".yaml\", or move that policy"
 		       : "create it, or move it";
 }
