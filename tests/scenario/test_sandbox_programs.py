@@ -63,13 +63,12 @@ def test_git_and_the_users_own_tools_work_under_coding_agent(any_user):
     scene.write("@HOME@/.config/git/credentials", "dummy-secret")
     scene.write("@HOME@/.local/lib/tool/data", "works\n")
     scene.write("@HOME@/.local/bin/tool", "#!/bin/sh\ncat ~/.local/lib/tool/data\n")
-    scene.env["PATH"] += f":{scene.home}/.local/bin"
     for name in ("a.c", "a.swp", ".env.test", ".vscode/settings.json"):
         scene.write(name, "old")
     assert scene.host("sh", "-ec", "git init -q; git add .; git commit -qm one").returncode == 0
     result = scene.result(hidden("""set -e
         git update-index --skip-worktree .env.test .vscode/settings.json
-        git checkout -qb other; tool > a.c; git stash -q; git stash pop -q
+        git checkout -qb other; ~/.local/bin/tool > a.c; git stash -q; git stash pop -q
         git add -A; git commit -qm two; git checkout -q -; git reset -q --hard other
         git ls-files; cat a.c; test ! -e ~/.config/git/credentials"""))
     assert (result["exit_code"], result["stderr"], result["violations"]) == (0, "", [])
