@@ -410,6 +410,14 @@ static cw_role roles_from(const struct cw_usage *usage, size_t index)
 	return roles & (CW_ROLES_FILE | CW_ROLES_NET | CW_ROLE_EXISTING | CW_ROLE_LOCAL);
 }
 
+static bool has_target_option(const struct cw_reading *reading)
+{
+	for (size_t i = 0; i < reading->option_count; i++)
+		if (reading->options[i].roles[0] & CW_ROLE_TARGET)
+			return true;
+	return false;
+}
+
 static void assign_roles(struct reader *r)
 {
 	struct cw_reading *reading = r->reading;
@@ -450,6 +458,11 @@ int cw_reading_make(struct cw_arena *arena, const struct cw_usage *usage,
 	for (size_t i = 0; i < r.usage->clause_count; i++)
 		if (clause_holds(&r, r.usage->clauses[i]))
 			apply_clause(&r, r.usage->clauses[i]);
+	/* With `cp -t FOLDER`, the last operand is one more source. */
+	if (reading->usage.operand_count > reading->usage.repeated + 1 &&
+	    has_target_option(reading) &&
+	    (reading->usage.operands[reading->usage.operand_count - 1] & CW_ROLE_TARGET))
+		reading->usage.operand_count--;
 	assign_roles(&r);
 	return r.failed ? cw_fail_memory(err) : 0;
 }

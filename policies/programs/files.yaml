@@ -11,7 +11,6 @@ cp:
     # What is written through a hard link changes the source.
     - {given: -l, operands: [read+write..., target]}
     - {given: -s, traits: [links]}
-    - {given: -t, operands: [read...]}
     - {given: -T, operands: [read..., write]}
     - {given: --parents, also: {write: null}}
 mv:
@@ -22,7 +21,6 @@ mv:
   operands: [read+delete..., target]
   recursive: true
   when:
-    - {given: -t, operands: [read+delete...]}
     - {given: -T, operands: [read+delete..., write]}
 ln:
   options:
@@ -33,7 +31,6 @@ ln:
   when:
     - {given: -s, operands: [pointer..., target+here]}
     - {given: -r, operands: [read..., target+here], traits: [links]}
-    - {given: -t, operands: [read+write...]}
 link:
   operands: [read+write, write]
 install:
@@ -44,7 +41,6 @@ install:
     opaque: [--strip-program]
   operands: [read..., target]
   when:
-    - {given: -t, operands: [read...]}
     - {given: -T, operands: [read..., write]}
     - {given: -d, operands: [write...]}
 rm:

@@ -38,6 +38,9 @@ FILES = {
     "cp a new": "read a, write new",
     "cp a sub": "read a, write sub/a",
     "cp -t sub a": "write sub/a, read a",
+    "mv -t sub a": "write sub/a, read* a, delete* a",
+    "cp -lt sub a": "write sub/a, read a, write a",
+    "install -t sub a": "write sub/a, read a",
     "cp -rT sub new": "read* sub, write* new",
     "cp -r sub/ empty": "read* sub, write* empty/sub",
     "cp -r sub/. empty": "read* sub, write* empty",
@@ -201,6 +204,7 @@ LINKS = {
     'ln -s "$X" l; >l': "read ?, write l, write l, write ?",
     "ln -sr a empty/l; >empty/l": "read a, write empty/l, write empty/l, write a",
     "cp -s a l; >l": "read a, write l, write l, write a",
+    "ln -st empty ../a; >empty/a": "read a, write empty/a, write empty/a, write a",
     "cp a l; >l": "read a, write l, write l",
     "ln -s a l; >/dev/fd/2": "read a, write l, write /dev/fd/2",
 }
