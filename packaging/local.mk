@@ -1,4 +1,4 @@
-EXTRA_DIST += build-aux/callward.pc.in packaging
+EXTRA_DIST += build-aux/callward.pc.in packaging .gitignore
 
 # The prefix is found from the file's own place, so that an installation may be moved. /usr is
 # spelled out, since pkg-config leaves the system's folders out of its flags only if they look so.

@@ -115,8 +115,10 @@ static int fill_in(struct cw_arena *arena, const char *name, const char *folder,
 		struct cw_str source =
 			cw->format(arena, "%s/module-template/%s", data.ptr, files[i].source);
 
-		if (cw->file_read(arena, source.ptr, TEMPLATE_MAX, &text, &err) < 0)
-			return cli_fail("%s", err.message);
+		if (cw->file_read(arena, source.ptr, TEMPLATE_MAX, &text, &err) < 0) {
+			cli_fail("%s", err.message);
+			return CLI_BAD_INPUT;
+		}
 		text = replace(arena, text, "@NAME@", name);
 		outputs[i].text = replace(arena, text, "@PKGCONFIG@", pkgconfig);
 		outputs[i].path = files[i].target
