@@ -1,0 +1,127 @@
+/* Sorts what the client sends: to be judged, for ourselves, or to pass on. */
+#include <signal.h>
+
+#include "mcp.h"
+
+static bool is_judged(const struct message *message)
+{
+	return cw_str_is(message->method, "tools/call") ||
+	       cw_str_is(message->method, "resources/read");
+}
+
+static bool is_id(struct cw_str id)
+{
+	return id.len > 0 && strchr("\"-0123456789", id.ptr[0]);
+}
+
+/* Returns whether the server has the request, and so should hear of this too. */
+static bool cancel(struct mcp *mcp, const struct message *message)
+{
+	struct request *request = request_find(
+		mcp, message->arena, span_get(message->arena, message->params, "requestId"));
+	struct cw_error err;
+	bool at_server = !request || request->stage == STAGE_AT_SERVER;
+
+	if (request && request->stage == STAGE_AWAITS_ANSWER)
+		wire_cancel(&mcp->out, message->arena,
+			    span_quote(message->arena, cw_str_of(request->token)));
+	if (request && request->job) {
+		request->cancelled = true;
+		cw_job_signal(request->job, SIGKILL);
+	} else if (request) {
+		if (proxy_record(request, "cancelled", NULL, &err) < 0)
+			report(mcp, "%s", err.message);
+		request_end(mcp, request);
+	}
+	return at_server;
+}
+
+static void take_notice(struct mcp *mcp, const struct message *message)
+{
+	if (is_judged(message)) {
+		report(mcp, "dropped a %s that has no id", message->method.ptr);
+		return;
+	}
+	if (ask_take_answer(mcp, message) ||
+	    (cw_str_is(message->method, "notifications/cancelled") && !cancel(mcp, message)))
+		return;
+	if (cw_str_is(message->method, "notifications/initialized") && !mcp->initialized) {
+		wire_add_line(&mcp->handshake, message->line);
+		mcp->initialized = true;
+	}
+	if (mcp->server.argv)
+		wire_add_line(&mcp->server.in, message->line);
+}
+
+static void note_handshake(struct mcp *mcp, const struct message *message)
+{
+	struct cw_arena *arena = message->arena;
+
+	mcp->can_elicit = ask_can_elicit(arena, span_get(arena, message->params, "capabilities"));
+	mcp->initialized = false;
+	wire_clear(&mcp->handshake);
+	wire_add_line(&mcp->handshake, span_splice(arena, message->line, message->id,
+						   span_quote(arena, cw_str_of(mcp->secret))));
+}
+
+/* A question that a modern client never came back to gives way to a new request. */
+static bool has_room(struct mcp *mcp)
+{
+	struct request *request = mcp->requests;
+
+	if (mcp->request_count < REQUESTS_MAX)
+		return true;
+	while (request && request->stage != STAGE_AWAITS_RETRY)
+		request = request->next;
+	if (request)
+		request_end(mcp, request);
+	return request != NULL;
+}
+
+/* Returns whether the request was opened, and so took over the message's arena. */
+static bool take_request(struct mcp *mcp, const struct message *message)
+{
+	const char *fault = !is_id(message->id) ? "an id is a string or a number"
+			    : request_find(mcp, message->arena, message->id)
+				    ? "a request with this id is still open"
+			    : !has_room(mcp) ? "4096 requests are open; wait for some answers"
+					     : NULL;
+	struct request *request = fault ? NULL : request_new(mcp, message);
+
+	if (!request) {
+		send_error(mcp, message->arena,
+			   is_id(message->id) ? message->id : cw_str_of("null"), RPC_BAD_REQUEST,
+			   fault ? fault : "out of memory", NULL);
+		return false;
+	}
+	if (request_is(request, "initialize"))
+		note_handshake(mcp, message);
+	if (!mcp->server.argv)
+		built_in_serve(mcp, request);
+	else if (is_judged(message))
+		judge_request(mcp, request);
+	else
+		proxy_forward(mcp, request);
+	return true;
+}
+
+void client_take_line(struct mcp *mcp, struct cw_str line)
+{
+	struct cw_arena *arena;
+	struct message message;
+	struct cw_error err;
+
+	if (line.ptr && (line.len == 0 || cw_str_is(line, "\r")))
+		return;
+	arena = mcp->cw->arena_new();
+	if (message_read(arena, line.ptr ? mcp->cw->copy(arena, line) : line, &message, &err) < 0)
+		send_error(mcp, arena,
+			   is_id(message.id) && message.method.len > 0 ? message.id
+								       : cw_str_of("null"),
+			   message.whole.len > 0 ? RPC_BAD_REQUEST : RPC_PARSE, err.message, NULL);
+	else if (message.method.len == 0 || message.id.len == 0)
+		take_notice(mcp, &message);
+	else if (take_request(mcp, &message))
+		return;
+	mcp->cw->arena_free(arena);
+}

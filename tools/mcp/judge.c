@@ -1,0 +1,171 @@
+/* Reads tools/call and resources/read as calls, and puts them to the policy. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "mcp.h"
+
+/* As deep as a call may be; the core refuses what is deeper. */
+#define DEPTH_MAX 64
+
+static const char *unclear_within(struct cw_arena *arena, struct cw_str value, unsigned depth)
+{
+	const char *key = span_unclear_key(arena, value, NULL);
+
+	for (struct span_walk walk = { 0 }; !key && depth < DEPTH_MAX && span_next(value, &walk);)
+		key = unclear_within(arena, walk.value, depth + 1);
+	return key;
+}
+
+static int read_tool_call(struct request *request, struct cw_error *err)
+{
+	const struct cw_host *cw = cw_host_get();
+	struct cw_arena *arena = request->message.arena;
+	struct cw_str name = span_get(arena, request->message.params, "name");
+	struct cw_str args = span_get(arena, request->message.params, "arguments");
+	const char *unclear = args.len <= CW_CALL_MAX ? unclear_within(arena, args, 0) : NULL;
+
+	request->tool = span_text(arena, name);
+	if (request->tool.len == 0)
+		return cw->fail(err, NULL, "\"name\" must be the tool's name");
+	if (unclear)
+		return cw->fail(err, NULL, "parsers would read the key \"%s\" differently",
+				unclear);
+	request->call = cw->format(arena, "{\"tool\":%.*s,\"args\":%.*s}", SPAN(name),
+				   SPAN(args.len > 0 ? args : cw_str_of("{}")));
+	return 0;
+}
+
+/* The path in what follows "file:", or NULL if servers could find different files there. */
+static const char *file_path(struct cw_arena *arena, const char *rest)
+{
+	char *path = cw_host_get()->alloc(arena, strlen(rest) + 2, 1), *out = path;
+
+	if (strncmp(rest, "//", 2) == 0)
+		rest += strncasecmp(rest, "//localhost/", 12) == 0 ? 11 : 2;
+	if (!path || rest[0] != '/' || rest[1] == '/' || strpbrk(rest, "?#\\"))
+		return NULL;
+	for (; *rest; rest++, out++) {
+		*out = *rest;
+		if (*rest != '%')
+			continue;
+		if (!isxdigit((unsigned char)rest[1]) || !isxdigit((unsigned char)rest[2]))
+			return NULL;
+		*out = (char)strtol((const char[]){ rest[1], rest[2], '\0' }, NULL, 16);
+		if (*out == '\0')
+			return NULL;
+		rest += 2;
+	}
+	/* A URL parser drops ".." with the name before it; the kernel follows a link there. */
+	*out = '/';
+	if (strstr(path, "/../"))
+		return NULL;
+	*out = '\0';
+	return path;
+}
+
+static int read_resource_call(struct request *request, struct cw_error *err)
+{
+	const struct cw_host *cw = cw_host_get();
+	struct cw_arena *arena = request->message.arena;
+	struct cw_str quoted = span_get(arena, request->message.params, "uri");
+	struct cw_str uri = span_text(arena, quoted);
+	bool plain = uri.len > 0 && uri.ptr[0] != ' ' && uri.ptr[uri.len - 1] != ' ';
+	const char *path;
+
+	for (size_t i = 0; i < uri.len; i++)
+		plain &= (unsigned char)uri.ptr[i] >= ' ';
+	if (!plain)
+		return cw->fail(err, NULL,
+				"\"uri\" must be a URI, with no control character or outer space");
+	if (strncasecmp(uri.ptr, "file:", 5) != 0) {
+		request->call =
+			cw->format(arena, "{\"tool\":\"resources/read\",\"args\":{\"uri\":%.*s}}",
+				   SPAN(quoted));
+		return 0;
+	}
+	path = file_path(arena, uri.ptr + 5);
+	if (!path || !cw_str_is(span_text(arena, span_quote(arena, cw_str_of(path))), path))
+		return cw->fail(err, NULL,
+				"write a file's URI as file:///PATH, in UTF-8, with no host, "
+				"query, fragment, backslash or \"..\"");
+	request->call = cw->format(arena, "{\"tool\":\"read_file\",\"args\":{\"path\":%s}}",
+				   span_quote(arena, cw_str_of(path)).ptr);
+	return 0;
+}
+
+const struct cw_value *judge_details(struct request *request, unsigned details)
+{
+	struct cw_error err;
+
+	return cw_host_get()->json_read(request->message.arena,
+					cw_str_of(cw_verdict_json(request->verdict, details)),
+					&err);
+}
+
+/* Runs a built-in tool. Returns whether it is under way; if not, the request has its verdict. */
+static bool start_job(struct mcp *mcp, struct request *request)
+{
+	struct cw_job *job = cw_job_start(mcp->door.engine, mcp->door.caller, request->call.ptr,
+					  request->call.len);
+
+	if (cw_job_fd(job) < 0) {
+		request->verdict = cw_job_finish(job);
+		return false;
+	}
+	request->job = job;
+	request->stage = STAGE_RUNNING;
+	mcp->job_count++;
+	return true;
+}
+
+void judge_call(struct mcp *mcp, struct request *request)
+{
+	enum cw_decision decision;
+
+	cw_verdict_free(request->verdict);
+	request->verdict = NULL;
+	if (!listing_admits(mcp, request))
+		return;
+	if (mcp->job_count == JOBS_MAX) {
+		request_refuse(mcp, request, "%d calls are running; try again when one has ended",
+			       JOBS_MAX);
+		return;
+	}
+	if (mcp->server.argv)
+		request->verdict = cw_authorize(mcp->door.engine, mcp->door.caller,
+						request->call.ptr, request->call.len);
+	else if (start_job(mcp, request))
+		return;
+	decision = cw_verdict_decision(request->verdict);
+	if (decision == CW_DECISION_ALLOW && mcp->server.argv)
+		proxy_forward(mcp, request);
+	else if (decision == CW_DECISION_ALLOW)
+		built_in_answer(mcp, request);
+	else if (decision == CW_DECISION_ASK)
+		ask_user(mcp, request);
+	else
+		request_refuse(mcp, request, "Callward denied this call: %s",
+			       cw_verdict_message(request->verdict));
+}
+
+void judge_request(struct mcp *mcp, struct request *request)
+{
+	static const char *const keys[] = { "name", "arguments", "uri", NULL };
+	const char *unclear =
+		span_unclear_key(request->message.arena, request->message.params, keys);
+	struct cw_error err;
+	int rc;
+
+	if (unclear)
+		rc = mcp->cw->fail(&err, NULL, "parsers would read the key \"%s\" differently",
+				   unclear);
+	else if (request_is(request, "tools/call"))
+		rc = read_tool_call(request, &err);
+	else
+		rc = read_resource_call(request, &err);
+	if (rc < 0)
+		request_fail(mcp, request, RPC_BAD_PARAMS, err.message);
+	else if (!ask_take_retry(mcp, request))
+		judge_call(mcp, request);
+}

@@ -1,0 +1,120 @@
+/* The server's list of tools: what the client sees of it, and whether it fits the pins. */
+#include "mcp.h"
+#include "pins.h"
+
+/* Once a tool has differed it stays withheld, so a server gains nothing by listing two ways. */
+static bool fits_pin(struct mcp *mcp, struct cw_arena *arena, struct cw_str tool, const char *name)
+{
+	const struct cw_host *cw = mcp->cw;
+	const struct cw_value *pin = cw->value_get(mcp->check.pins, name);
+	const struct cw_value *before = cw->value_get(mcp->check.sound, name);
+	struct cw_error err;
+	bool fits;
+
+	if (!mcp->check.pins)
+		return true;
+	if (before && !cw->value_bool(before))
+		return false;
+	fits = pins_equal(pin, cw->json_read(arena, tool, &err));
+	if (pin && (!before || !fits))
+		cw->map_put(mcp->arena, mcp->check.sound, name, cw->new_bool(mcp->arena, fits));
+	if (!fits)
+		report(mcp, "withheld the tool %s: %s; review it, then run \"callward pin\" again",
+		       name,
+		       pin ? "its definition has changed since it was pinned" : "it has no pin");
+	return fits;
+}
+
+struct cw_str listing_filter(struct mcp *mcp, const struct message *response)
+{
+	static const char *const keys[] = { "tools", NULL };
+	struct cw_arena *arena = response->arena;
+	struct cw_str tools = span_get(arena, response->result, "tools");
+	struct cw_str scope = span_get(arena, response->result, "cacheScope"),
+		      line = response->line;
+	struct wire kept = { .fd = -1 };
+	bool all = true;
+
+	if (span_unclear_key(arena, response->result, keys))
+		return cw_str_of("");
+	wire_add(&kept, cw_str_of("["));
+	for (struct span_walk walk = { 0 }; span_next(tools, &walk);) {
+		struct cw_str name = span_text(arena, span_get(arena, walk.value, "name"));
+
+		if (!fits_pin(mcp, arena, walk.value, name.ptr) ||
+		    never_allowed(mcp->policy, name)) {
+			all = false;
+			continue;
+		}
+		wire_add(&kept, cw_str_of(kept.end > 1 ? "," : ""));
+		wire_add(&kept, walk.value);
+	}
+	wire_add(&kept, cw_str_of("]"));
+	if (!all)
+		line = kept.broken
+			       ? cw_str_of("")
+			       : span_splice(arena, line, tools, cw_str_span(kept.bytes, kept.end));
+	wire_clear(&kept);
+	if (all || scope.len == 0)
+		return line;
+	/* What is left depends on the policy, so no shared cache may keep it. */
+	scope = span_get(arena, span_get(arena, span_check(line), "result"), "cacheScope");
+	return scope.len > 0 ? span_splice(arena, line, scope, cw_str_of("\"private\"")) : line;
+}
+
+/* In the era of the call that waits for it. */
+static void request_page(struct mcp *mcp, const struct request *waiting, struct cw_str cursor)
+{
+	make_token(mcp, mcp->check.token);
+	wire_request_tools(&mcp->server.in, waiting->message.arena, mcp->check.token, cursor,
+			   waiting->revision.len > 0 ? waiting->revision.ptr : NULL,
+			   waiting->capabilities.len > 0 ? waiting->capabilities : cw_str_of("{}"));
+}
+
+bool listing_admits(struct mcp *mcp, struct request *request)
+{
+	struct pin_check *check = &mcp->check;
+
+	if (!check->pins || !request_is(request, "tools/call"))
+		return true;
+	if (!check->current) {
+		request->stage = STAGE_AWAITS_PINS;
+		request->started_ms = wire_now_ms();
+		if (!check->token[0]) {
+			check->pages = 0;
+			request_page(mcp, request, cw_str_of(""));
+		}
+		return false;
+	}
+	if (mcp->cw->value_bool(mcp->cw->value_get(check->sound, request->tool.ptr)))
+		return true;
+	report(mcp, "refused a call to %s, which does not fit a pin", request->tool.ptr);
+	request_refuse(mcp, request,
+		       "Callward withholds the tool %s: it is not as it was pinned. Do without it; "
+		       "the user can review it and run \"callward pin\" again.",
+		       request->tool.ptr);
+	return false;
+}
+
+void listing_take_page(struct mcp *mcp, const struct message *response)
+{
+	struct cw_str cursor = span_get(response->arena, response->result, "nextCursor");
+	bool listed = listing_filter(mcp, response).len > 0 && response->result.len > 0;
+	bool more = listed && cw_str_starts(cursor, "\"") && ++mcp->check.pages < PINS_PAGES_MAX;
+
+	mcp->check.token[0] = '\0';
+	mcp->check.current = listed && !more;
+	for (struct request *request = mcp->requests, *next; request; request = next) {
+		next = request->next;
+		if (request->stage != STAGE_AWAITS_PINS)
+			continue;
+		if (more) {
+			request_page(mcp, request, cursor);
+			return;
+		}
+		if (listed)
+			judge_call(mcp, request);
+		else
+			request_refuse(mcp, request, "The server does not list its pinned tools.");
+	}
+}

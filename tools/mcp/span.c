@@ -1,0 +1,228 @@
+#include "span.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define DEPTH_MAX 1000
+
+static const char *skip_any(const char *at, const char *end, const char *set)
+{
+	while (at < end && *at && strchr(set, *at))
+		at++;
+	return at;
+}
+
+static const char *skip_space(const char *at, const char *end)
+{
+	return skip_any(at, end, " \t\r\n");
+}
+
+/* The next three return the end of what starts at `at`, or NULL if it is malformed. */
+static const char *skip_string(const char *at, const char *end)
+{
+	if (at == end || *at != '"')
+		return NULL;
+	for (at++; at < end && (unsigned char)*at >= ' '; at++) {
+		if (*at == '"')
+			return at + 1;
+		if (*at != '\\')
+			continue;
+		if (++at == end || !*at || !strchr("\"\\/bfnrtu", *at))
+			return NULL;
+		if (*at == 'u' &&
+		    (end - at < 5 || skip_any(at + 1, at + 5, "0123456789abcdefABCDEF") < at + 5))
+			return NULL;
+	}
+	return NULL;
+}
+
+/* Numbers are taken loosely: no spelling of one moves the bounds of anything else. */
+static const char *skip_word(const char *at, const char *end)
+{
+	static const char *const words[] = { "true", "false", "null" };
+	const char *after = skip_any(at, end, "0123456789+-.eE");
+
+	for (size_t i = 0; i < 3; i++)
+		if (cw_str_starts(cw_str_span(at, end - at), words[i]))
+			return at + strlen(words[i]);
+	return after > at ? after : NULL;
+}
+
+static const char *skip_value(const char *at, const char *end, unsigned depth)
+{
+	char close;
+
+	if (at == end || depth > DEPTH_MAX)
+		return NULL;
+	if (*at != '{' && *at != '[')
+		return *at == '"' ? skip_string(at, end) : skip_word(at, end);
+	close = *at == '{' ? '}' : ']';
+	at = skip_space(at + 1, end);
+	if (at < end && *at == close)
+		return at + 1;
+	for (;; at = skip_space(at + 1, end)) {
+		if (close == '}') {
+			at = skip_string(at, end);
+			if (!at || (at = skip_space(at, end)) == end || *at != ':')
+				return NULL;
+			at = skip_space(at + 1, end);
+		}
+		at = skip_value(at, end, depth + 1);
+		if (!at || (at = skip_space(at, end)) == end)
+			return NULL;
+		if (*at != ',')
+			return *at == close ? at + 1 : NULL;
+	}
+}
+
+static struct cw_str between(const char *start, const char *end)
+{
+	return end ? cw_str_span(start, end - start) : cw_str_of("");
+}
+
+struct cw_str span_check(struct cw_str text)
+{
+	const char *end = text.ptr + text.len, *start = skip_space(text.ptr, end);
+	const char *after = skip_value(start, end, 0);
+
+	return between(start, after && skip_space(after, end) == end ? after : NULL);
+}
+
+bool span_next(struct cw_str whole, struct span_walk *walk)
+{
+	const char *end = whole.ptr + whole.len, *at;
+
+	if (!cw_str_starts(whole, "{") && !cw_str_starts(whole, "["))
+		return false;
+	at = walk->value.ptr ? walk->value.ptr + walk->value.len : whole.ptr + 1;
+	at = skip_any(at, end, ", \t\r\n");
+	walk->key = between(at, whole.ptr[0] == '{' ? skip_string(at, end) : NULL);
+	at = skip_any(at + walk->key.len, end, ": \t\r\n");
+	walk->value = between(at, skip_value(at, end, 0));
+	return walk->value.len > 0;
+}
+
+struct cw_str span_get(struct cw_arena *arena, struct cw_str object, const char *key)
+{
+	for (struct span_walk walk = { 0 }; span_next(object, &walk);)
+		if (cw_str_is(span_text(arena, walk.key), key))
+			return walk.value;
+	return cw_str_of("");
+}
+
+struct cw_str span_first_string(struct cw_str text)
+{
+	const char *start = memchr(text.ptr, '"', text.len);
+
+	return between(start, start ? skip_string(start, text.ptr + text.len) : NULL);
+}
+
+static unsigned hex_at(const char *at)
+{
+	const char digits[] = { at[0], at[1], at[2], at[3], '\0' };
+
+	return (unsigned)strtoul(digits, NULL, 16);
+}
+
+/* Writes the \u escape whose "u" is at *at as UTF-8, and leaves *at on its last digit. */
+static char *put_escape(char *out, const char **at)
+{
+	static const unsigned char lead[] = { 0, 0xc0, 0xe0, 0xf0 };
+	unsigned point = hex_at(*at + 1), more;
+
+	*at += 4;
+	if (point >> 10 == 0x36 && (*at)[1] == '\\' && (*at)[2] == 'u' &&
+	    hex_at(*at + 3) >> 10 == 0x37) {
+		point = 0x10000 + ((point & 0x3ff) << 10) + (hex_at(*at + 3) & 0x3ff);
+		*at += 6;
+	} else if (point >> 11 == 0x1b) {
+		point = 0xfffd;
+	}
+	more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+	*out++ = (char)(lead[more] | point >> (6 * more));
+	while (more-- > 0)
+		*out++ = (char)(0x80 | ((point >> (6 * more)) & 0x3f));
+	return out;
+}
+
+struct cw_str span_text(struct cw_arena *arena, struct cw_str string)
+{
+	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+	char *text =
+		cw_str_starts(string, "\"") ? cw_host_get()->alloc(arena, string.len, 1) : NULL;
+	char *out = text;
+
+	if (!text)
+		return cw_str_of("");
+	for (const char *at = string.ptr + 1; *at != '"'; at++) {
+		if (*at != '\\')
+			*out++ = *at;
+		else if (*++at == 'u')
+			out = put_escape(out, &at);
+		else
+			*out++ = meanings[strchrnul(letters, *at) - letters];
+	}
+	return between(text, out);
+}
+
+struct cw_str span_quote(struct cw_arena *arena, struct cw_str text)
+{
+	return cw_host_get()->json_write(arena, cw_host_get()->new_str(arena, text));
+}
+
+struct cw_str span_splice(struct cw_arena *arena, struct cw_str whole, struct cw_str part,
+			  struct cw_str with)
+{
+	return cw_host_get()->format(arena, "%.*s%.*s%.*s", SPAN(between(whole.ptr, part.ptr)),
+				     SPAN(with),
+				     SPAN(between(part.ptr + part.len, whole.ptr + whole.len)));
+}
+
+/* As Go's parser matches keys: the long s and the Kelvin sign are letters of ASCII to it. */
+static const char *fold(struct cw_arena *arena, struct cw_str key)
+{
+	char *folded = cw_host_get()->alloc(arena, key.len + 1, 1), *out = folded;
+
+	for (const char *at = key.ptr; folded && *at; at++) {
+		size_t extra = !strncmp(at, "\u017f", 2) ? 1 : !strncmp(at, "\u212a", 3) ? 2 : 0;
+
+		*out++ = (char)(extra ? " sk"[extra] : tolower((unsigned char)*at));
+		at += extra;
+	}
+	return folded ? folded : "";
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+const char *span_unclear_key(struct cw_arena *arena, struct cw_str object, const char *const *known)
+{
+	const char **keys;
+	size_t count = 0;
+
+	if (!cw_str_starts(object, "{"))
+		return NULL;
+	for (struct span_walk walk = { 0 }; span_next(object, &walk);)
+		count++;
+	keys = (const char **)cw_host_get()->alloc(arena, count + 1, sizeof(*keys));
+	if (!keys)
+		return "";
+	count = 0;
+	for (struct span_walk walk = { 0 }; span_next(object, &walk); count++) {
+		struct cw_str key = span_text(arena, walk.key);
+
+		keys[count] = fold(arena, key);
+		if (strlen(key.ptr) < key.len)
+			return key.ptr;
+		for (size_t i = 0; known && known[i]; i++)
+			if (strcmp(keys[count], known[i]) == 0 && !cw_str_is(key, known[i]))
+				return key.ptr;
+	}
+	qsort((void *)keys, count, sizeof(*keys), by_text);
+	for (size_t i = 1; i < count; i++)
+		if (strcmp(keys[i - 1], keys[i]) == 0)
+			return keys[i];
+	return NULL;
+}

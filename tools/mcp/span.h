@@ -1,0 +1,46 @@
+/*
+ * JSON as spans of its text, so that a message can be read and spliced while every other byte
+ * stays as it was. A missing value is the empty span. All but span_check take checked text.
+ */
+#ifndef CW_TOOLS_MCP_SPAN_H
+#define CW_TOOLS_MCP_SPAN_H
+
+#include <callward/module.h>
+
+/* For printing a span with "%.*s". */
+#define SPAN(span) (int)(span).len, (span).ptr
+
+struct span_walk {
+	struct cw_str key; /* with its quotes; empty in an array */
+	struct cw_str value;
+};
+
+/* The one value that `text` holds, without the space around it; empty if it is not JSON. */
+struct cw_str span_check(struct cw_str text);
+
+/* Steps through an object or an array. Start with a zeroed walk. */
+bool span_next(struct cw_str whole, struct span_walk *walk);
+
+struct cw_str span_get(struct cw_arena *arena, struct cw_str object, const char *key);
+
+/* The first string in `text`, which starts outside any string. */
+struct cw_str span_first_string(struct cw_str text);
+
+/* What a string says; "" for any other value. Half a surrogate pair becomes U+FFFD. */
+struct cw_str span_text(struct cw_arena *arena, struct cw_str string);
+
+/* `text` as a JSON string. */
+struct cw_str span_quote(struct cw_arena *arena, struct cw_str text);
+
+/* A copy of `whole` with `with` in place of `part`, which lies within it. */
+struct cw_str span_splice(struct cw_arena *arena, struct cw_str whole, struct cw_str part,
+			  struct cw_str with);
+
+/*
+ * A key of `object` that parsers would read differently, or NULL: one that holds a NUL, repeats
+ * another but for case, or is one of `known` (in lower case, ending with NULL) in another case.
+ */
+const char *span_unclear_key(struct cw_arena *arena, struct cw_str object,
+			     const char *const *known);
+
+#endif

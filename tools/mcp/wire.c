@@ -1,0 +1,181 @@
+#include "wire.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+size_t wire_waiting(const struct wire *wire)
+{
+	return wire->end - wire->start;
+}
+
+void wire_clear(struct wire *wire)
+{
+	free(wire->bytes);
+	*wire = (struct wire){ .fd = wire->fd };
+}
+
+static bool make_room(struct wire *wire, size_t more)
+{
+	size_t waiting = wire_waiting(wire), size = 2 * (waiting + more) + PIPE_BUF;
+	char *bytes = malloc(size);
+
+	if (!bytes)
+		return false;
+	if (waiting > 0)
+		memcpy(bytes, wire->bytes + wire->start, waiting);
+	free(wire->bytes);
+	wire->bytes = bytes;
+	wire->start = 0;
+	wire->end = waiting;
+	wire->size = size;
+	return true;
+}
+
+void wire_add(struct wire *wire, struct cw_str bytes)
+{
+	if (wire->broken || bytes.len == 0)
+		return;
+	if (bytes.len > wire->size - wire->end && !make_room(wire, bytes.len)) {
+		wire->broken = true;
+		return;
+	}
+	memcpy(wire->bytes + wire->end, bytes.ptr, bytes.len);
+	wire->end += bytes.len;
+}
+
+void wire_add_line(struct wire *wire, struct cw_str line)
+{
+	wire_add(wire, line);
+	wire_add(wire, cw_str_of("\n"));
+}
+
+bool wire_take_line(struct wire *wire, struct cw_str *line)
+{
+	size_t waiting = wire_waiting(wire);
+	const char *start, *end;
+
+	if (waiting == 0)
+		return false;
+	start = wire->bytes + wire->start;
+	end = memchr(start + wire->searched, '\n', waiting - wire->searched);
+	wire->searched = end ? 0 : waiting;
+	wire->overlong |= (end ? (size_t)(end - start) : waiting) > WIRE_LINE_MAX;
+	if (!end && wire->overlong)
+		wire->start = wire->end = wire->searched = 0;
+	if (!end)
+		return false;
+	*line = wire->overlong ? cw_str_span(NULL, 0) : cw_str_span(start, end - start);
+	wire->start += end - start + 1;
+	wire->overlong = false;
+	return true;
+}
+
+/*
+ * O_NONBLOCK would change the descriptor for all who share it. A pipe or socket that polls as
+ * writable takes PIPE_BUF bytes without waiting.
+ */
+void wire_flush(struct wire *wire)
+{
+	struct pollfd ready = { .fd = wire->fd, .events = POLLOUT };
+
+	while (wire_waiting(wire) > 0 && !wire->broken && poll(&ready, 1, 0) > 0) {
+		size_t len = wire_waiting(wire) < PIPE_BUF ? wire_waiting(wire) : PIPE_BUF;
+		ssize_t written = write(wire->fd, wire->bytes + wire->start, len);
+
+		if (written < 0) {
+			wire->broken = errno != EAGAIN && errno != EINTR;
+			break;
+		}
+		wire->start += written;
+	}
+	if (wire->broken)
+		wire->start = wire->end;
+}
+
+int message_read(struct cw_arena *arena, struct cw_str line, struct message *message,
+		 struct cw_error *err)
+{
+	static const char *const keys[] = { "id", "method", "params", "result", "error", NULL };
+	const struct cw_host *cw = cw_host_get();
+	struct cw_str none = cw_str_of(""), method = none;
+	struct cw_str *parts[] = { &message->id, &method, &message->params, &message->result,
+				   &message->error };
+	const char *unclear;
+
+	*message = (struct message){ arena, none, none, none, none, none, none, none };
+	if (!line.ptr)
+		return cw->fail(err, NULL, "the message is larger than the limit of 128MiB");
+	message->line = line;
+	message->whole = span_check(line);
+	if (!cw_str_starts(message->whole, "{"))
+		return cw->fail(err, NULL, "%s",
+				message->whole.len == 0 ? "the line is not JSON"
+							: "send one object to a line, not a batch");
+	for (struct span_walk walk = { 0 }; span_next(message->whole, &walk);) {
+		struct cw_str key = span_text(arena, walk.key);
+
+		for (size_t i = 0; keys[i]; i++)
+			if (cw_str_is(key, keys[i]))
+				*parts[i] = walk.value;
+	}
+	message->method = span_text(arena, method);
+	unclear = span_unclear_key(arena, message->whole, keys);
+	if (unclear)
+		return cw->fail(err, NULL, "parsers would read the key \"%s\" differently",
+				unclear);
+	/* To Python's text files it ends a line, so one message could hide another. */
+	if (memchr(message->whole.ptr, '\r', message->whole.len))
+		return cw->fail(err, NULL, "the message holds a carriage return");
+	if (method.len > 0 &&
+	    (message->method.len == 0 || message->result.len > 0 || message->error.len > 0 ||
+	     strlen(message->method.ptr) < message->method.len))
+		return cw->fail(err, NULL, "the message is neither a request nor a response");
+	return cw->arena_failed(arena) ? cw->fail(err, NULL, "out of memory") : 0;
+}
+
+void wire_request(struct wire *wire, struct cw_arena *arena, const char *id, const char *method,
+		  const char *params)
+{
+	wire_add(wire, cw_host_get()->format(arena,
+					     "{\"jsonrpc\":\"2.0\",\"id\":\"%s\",\"method\":\"%s\","
+					     "\"params\":{%s}}\n",
+					     id, method, params));
+}
+
+void wire_request_tools(struct wire *wire, struct cw_arena *arena, const char *id,
+			struct cw_str cursor, const char *revision, struct cw_str capabilities)
+{
+	const struct cw_host *cw = cw_host_get();
+	const char *params = "";
+
+	if (revision)
+		params = cw->format(arena,
+				    "\"_meta\":{\"" META "protocolVersion\":%s,\"" META
+				    "clientCapabilities\":%.*s}%s",
+				    span_quote(arena, cw_str_of(revision)).ptr, SPAN(capabilities),
+				    cursor.len > 0 ? "," : "")
+				 .ptr;
+	if (cursor.len > 0)
+		params = cw->format(arena, "%s\"cursor\":%.*s", params, SPAN(cursor)).ptr;
+	wire_request(wire, arena, id, "tools/list", params);
+}
+
+int64_t wire_now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void wire_cancel(struct wire *wire, struct cw_arena *arena, struct cw_str id)
+{
+	wire_add(wire, cw_host_get()->format(arena,
+					     "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/"
+					     "cancelled\",\"params\":{\"requestId\":%.*s}}\n",
+					     SPAN(id)));
+}
