@@ -1,0 +1,108 @@
+"""The official clients and real servers from npm, and the recipe in docs/mcp.md."""
+
+import fcntl
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, SOURCE, require
+
+pytestmark = pytest.mark.plain_only
+
+
+@pytest.fixture(scope="session")
+def npm():
+    require(shutil.which("npm"), "npm")
+    folder = BUILD.parent / "npm/mcp"
+    folder.mkdir(parents=True, exist_ok=True)
+    wanted, stamp = (SOURCE / "tests/mcp/package.json").read_text(), folder / "installed"
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for name in "package.json", "client.js", "modern_server.js":
+            if not (folder / name).exists() or (
+                    (folder / name).read_text() != (SOURCE / "tests/mcp" / name).read_text()):
+                shutil.copy(SOURCE / "tests/mcp" / name, folder)
+        if not stamp.exists() or stamp.read_text() != wanted:
+            done = subprocess.run(["npm", "install", "--ignore-scripts", "--no-package-lock",
+                                   "--no-audit", "--no-fund"], cwd=folder, check=False)
+            require(done.returncode == 0, "the MCP packages from npm")
+            stamp.write_text(wanted)
+    return folder
+
+
+def drive(scene, npm, kind, args, *calls):
+    server = {"command": "callward", "args": [str(word) for word in args]}
+    done = scene.host("node", npm / "client.js", kind, json.dumps(server), json.dumps(
+        [{"name": name, "arguments": arguments} for name, arguments in calls]), timeout=180)
+    assert done.returncode == 0, done.stderr
+    got = json.loads(done.stdout)
+    got["texts"] = [result["content"][0]["text"] for result in got["results"]]
+    got["refused"] = [bool(result.get("isError")) for result in got["results"]]
+    return got
+
+
+def test_the_recipe_guards_the_filesystem_server(scene, npm):
+    page = (SOURCE / "docs/mcp.md").read_text()
+    scene.write(scene.policy_file, re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    settings = re.search(r"```json\n(.*?)```", page, re.DOTALL)[1]
+    for example, real in (("/path/to/project", scene.workspace), ("/path/to/servers", npm),
+                          ("/path/to/policy.yaml", scene.policy_file)):
+        settings = settings.replace(example, str(real))
+    server = json.loads(settings)["mcpServers"]["files"]
+    assert server["command"] == "callward"
+    scene.write(".env", "dummy")
+    got = drive(scene, npm, "sdk", server["args"],
+                ("write_file", {"path": "@W@/a.txt", "content": "hello"}),
+                ("read_text_file", {"path": "a.txt"}),
+                ("read_multiple_files", {"paths": ["a.txt", ".env"]}),
+                ("move_file", {"source": "a.txt", "destination": "unwanted"}),
+                ("move_file", {"source": "a.txt", "destination": "b.txt"}))
+    assert got["refused"] == [False, False, True, True, False], got
+    assert got["texts"][1] == (scene.workspace / "b.txt").read_text() == "hello"
+    assert len(got["questions"]) == 2
+    assert len(got["tools"]) == 14
+
+
+def test_the_everything_server_with_pins(scene, npm):
+    scene.policy("""
+        stack:
+          - {module: tool, with: {allow: [echo, {tool: get-sum, args: {a: {max: 5}}}]}}
+          - {module: resource, with: {open_files: 1024}}
+        """)
+    script = npm / "node_modules/@modelcontextprotocol/server-everything/dist/index.js"
+    words = ["-p", scene.policy_file, "--", "node", script, "stdio"]
+    scene.callward("keygen", "-W")
+    done = scene.callward("pin", *words, timeout=180)
+    assert "pinned trigger-elicitation-request" in done.stdout, done.stderr
+    got = drive(scene, npm, "legacy", ["mcp", *words], ("echo", {"message": "hi"}),
+                ("get-sum", {"a": 5, "b": 1}), ("get-sum", {"a": 6, "b": 1}), ("get-env", {}))
+    assert got["tools"] == ["echo", "get-sum"]
+    assert got["refused"] == [False, False, True, True], got
+
+
+def test_a_modern_client_and_server(scene, npm):
+    scene.policy("""
+        stack:
+          - {module: tool, with: {allow: [hello], ask: [deploy, unwanted]}}
+          - {module: resource, with: {open_files: 1024}}
+        """)
+    words = ["-p", scene.policy_file, "--", "node", npm / "modern_server.js"]
+    scene.callward("keygen", "-W")
+    assert scene.callward("pin", *words, timeout=180).returncode == 0
+    got = drive(scene, npm, "modern", ["mcp", *words],
+                *((name, {}) for name in ("hello", "deploy", "unwanted", "drop")))
+    assert got["tools"] == ["hello", "deploy", "unwanted"]
+    assert got["texts"][:2] == ["ran hello", "ran deploy"]
+    assert got["refused"] == [False, False, True, True]
+
+
+@pytest.mark.parametrize("kind", ["sdk", "modern"])
+def test_built_in_tools(scene, npm, kind):
+    scene.policy("stack: [{module: command, with: {allow: [python3], ask: [echo]}}]")
+    got = drive(scene, npm, kind, ["mcp", "-p", scene.policy_file],
+                ("run_code", {"language": "python", "code": "print(6 * 7)"}),
+                ("shell", {"command": "echo yes"}), ("shell", {"command": "id"}))
+    assert got["texts"][:2] == ["42\n", "yes\n"]
+    assert (got["refused"], len(got["questions"])) == ([False, False, True], 1)
