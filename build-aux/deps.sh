@@ -8,8 +8,8 @@ declare -A PACKAGES=(
 		python3"
 	[test]="python3-pytest python3-pytest-xdist python3-yaml python3-venv python3-pip git curl wget
 		openssl minisign redis-server shfmt nodejs default-jdk-headless util-linux procps strace
-		abigail-tools dpkg-dev python3-jsonschema"
-	[package]="dpkg-dev"
+		abigail-tools python3-jsonschema zsh"
+	[package]="dpkg-dev git ccache"
 	[lint]="clang-format clang-tidy shellcheck lua-check flake8 mandoc"
 )
 
