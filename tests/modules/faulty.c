@@ -1,4 +1,4 @@
-/* Fails in the way that a call's tool names, as a module with a bug might. */
+/* Fails in the way that a call's tool names, as a module with a bug might; or on a result. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +25,16 @@ static enum cw_vote vote(const struct cw_host *cw, void *state, struct cw_call *
 	return CW_VOTE_ALLOW;
 }
 
+static enum cw_vote inspect(const struct cw_host *cw, void *state, struct cw_call *call,
+			    struct cw_text *text, struct cw_ballot *ballot)
+{
+	(void)state;
+	(void)call;
+	(void)ballot;
+	return cw_str_is(cw->text_bytes(text), "fail") ? CW_VOTE_ERROR : CW_VOTE_ALLOW;
+}
+
+static const struct cw_inspector inspector = { .inspect = inspect };
 static const struct cw_voter voter = { .flags = CW_VOTER_PERMITS, .vote = vote };
 
-CW_MODULE(.name = "faulty", .voter = &voter);
+CW_MODULE(.name = "faulty", .voter = &voter, .inspector = &inspector);

@@ -100,10 +100,26 @@ def test_bad_input_usage_and_policy_block(scene, agent):
     assert_blocked(send(scene, agent, good), "policy.yaml:2")
 
 
-def test_a_faulty_module_blocks(scene):
+def set_faulty_policy(scene):
     subprocess.run(["cc", "-shared", "-fPIC", f"-I{scene.prefix}/include", "-o",
                     scene.conf / "faulty.so", SOURCE / "tests/modules/faulty.c"], check=True)
     scene.policy("stack: [{module: ./faulty.so}]")
+
+
+def test_a_result_that_cannot_be_inspected_is_withheld_whole(scene):
+    set_faulty_policy(scene)
+    result = {"type": "text", "file": {"filePath": "a", "content": "fail", "numLines": 1}}
+    claude, gemini = (
+        json.loads(send(scene, agent, message(agent, "any", {}, tool_response=result)).stdout)
+        for agent in ("claude-code", "gemini"))
+    notice = "[Callward withholds this result]"
+    assert claude["hookSpecificOutput"]["updatedToolOutput"] == {
+        "type": "text", "file": {"filePath": notice, "content": notice, "numLines": 1}}
+    assert gemini == {"decision": "deny", "reason": notice}
+
+
+def test_a_faulty_module_blocks(scene):
+    set_faulty_policy(scene)
     assert decide(scene, "codex", message("codex", "print", {}))[0] == "allow"
     for tool, reason in (("crash", "crashed"), ("exit0", "without a decision"),
                          ("exit1", "status 1")):
@@ -132,6 +148,12 @@ def test_cursor_pays_once_for_two_events(scene, tool, args, second):
     second = {"conversation_id": "s1", "generation_id": "g1", **second}
     assert [decide(scene, "cursor", sent)[0] for sent in (first, second, second, second, first)
             ] == ["allow", "allow", "allow", "deny", "deny"]
+
+
+def test_cursor_names_a_folder_among_the_arguments(scene):
+    set_policy(scene)
+    assert [decide(scene, "cursor", message("cursor", "Shell", {"command": "cat a", "cwd": cwd}))[0]
+            for cwd in ("", "@OUT@")] == ["allow", "deny"]
 
 
 def test_results_are_masked_and_not_charged(scene):
@@ -195,6 +217,13 @@ def test_the_sandbox_seeks_its_own_approval(scene):
     approve(scene, done.stderr)
     assert run_rewritten(scene, "claude-code", "touch a").returncode == 0
     assert (scene.workspace / "a").exists()
+
+
+def test_the_sandbox_loses_no_question_about_another_argument(scene):
+    set_policy(scene, "{module: tool, with: {ask: [{tool: Bash, args: {timeout: {min: 9}}}]}}")
+    assert [decide(scene, "claude-code",
+                   message("claude-code", "Bash", {"command": "ls", "timeout": timeout}),
+                   "--sandbox")[0] for timeout in (8, 9)] == ["rewrite", "deny"]
 
 
 def test_no_command_goes_round_the_sandbox(scene):

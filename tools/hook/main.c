@@ -89,8 +89,7 @@ static int read_options(struct hook *hook, struct mode *mode, int argc, char **a
 		return cli_fail("--scope goes with --install");
 	if (mode->scope && strcmp(mode->scope, "project") != 0 && strcmp(mode->scope, "user") != 0)
 		return cli_fail("--scope must be project or user");
-	hook->agent = agent_find(argv[optind]);
-	return hook->agent ? read_deadline(hook) : CLI_BAD_INPUT;
+	return read_deadline(hook);
 }
 
 /* Never the message's `cwd`, which follows the model's own `cd`. */
@@ -113,6 +112,9 @@ static int carry_out(struct hook *hook, int argc, char **argv)
 		fputs(help_text, stdout);
 		return cli_finish(CLI_OK);
 	}
+	hook->agent = agent_find(argv[optind]);
+	if (!hook->agent)
+		return CLI_BAD_INPUT;
 	/* The user's own settings serve every project, so they pin a workspace only on request. */
 	for_user = mode.scope && strcmp(mode.scope, "user") == 0;
 	if (!hook->door.workspace && !for_user)

@@ -106,6 +106,9 @@ static int read_fields(struct hook *hook, struct message *message)
 		return cw->fail(&hook->err, NULL, "it has no \"tool_name\"");
 	if (cw->value_type(message->args) != CW_TYPE_MAP)
 		return cw->fail(&hook->err, NULL, "\"tool_input\" must be an object");
+	/* Some versions of Cursor give a shell call's folder only among its arguments. */
+	if (hook->agent->has_second_events && cw_str_is(message->tool, hook->agent->shell_tool))
+		return read_text(hook, message->args, "cwd", &message->cwd);
 	return 0;
 }
 
