@@ -1,0 +1,135 @@
+#include "cases.h"
+
+static const char *const decisions[] = { "allow", "ask", "deny", "error", NULL };
+
+/* clang-format off */
+#define STEP_FIELDS \
+	{ .name = "name", .type = CW_OPTION_STRING }, \
+	{ .name = "call", .type = CW_OPTION_ANY }, \
+	{ .name = "expect", .type = CW_OPTION_CHOICE, .choices = decisions }, \
+	{ .name = "code", .type = CW_OPTION_STRING }, \
+	{ .name = "message", .type = CW_OPTION_STRING }
+/* clang-format on */
+
+static const struct cw_option step_fields[] = {
+	STEP_FIELDS,
+	{ .name = "wait", .type = CW_OPTION_DURATION },
+	{ 0 },
+};
+
+static const struct cw_option case_fields[] = {
+	STEP_FIELDS,
+	{ .name = "steps", .type = CW_OPTION_MAP, .flags = CW_OPTION_LIST, .fields = step_fields },
+	{ 0 },
+};
+
+static const struct cw_option suite_fields[] = {
+	{ .name = "version", .type = CW_OPTION_COUNT, .fallback = "1" },
+	{ .name = "name", .type = CW_OPTION_STRING },
+	{ .name = "policy", .type = CW_OPTION_ANY },
+	{ .name = "files", .type = CW_OPTION_STRING, .flags = CW_OPTION_NAMED },
+	{ .name = "links", .type = CW_OPTION_STRING, .flags = CW_OPTION_NAMED },
+	{ .name = "cases", .type = CW_OPTION_MAP, .flags = CW_OPTION_LIST, .fields = case_fields },
+	{ 0 },
+};
+
+/* The arguments of `shell` and `exec`, whose words are text even if YAML reads `true` or `5`. */
+static const struct cw_option short_call_fields[] = {
+	{ .name = "command", .type = CW_OPTION_STRING },
+	{ .name = "argv", .type = CW_OPTION_STRING, .flags = CW_OPTION_LIST },
+	{ 0 },
+};
+
+const struct cw_value *cases_call(const struct cw_value *step, struct cw_error *err)
+{
+	const struct cw_value *written = get(step, "call"), *checked;
+	bool is_list = cw->value_type(written) == CW_TYPE_LIST;
+	struct cw_value *call, *args;
+
+	if (cw->value_type(written) == CW_TYPE_MAP)
+		return written;
+	call = cw->new_map(lasting);
+	args = cw->new_map(lasting);
+	cw->map_put(lasting, args, is_list ? "argv" : "command", written);
+	checked = cw->options_check(lasting, args, short_call_fields, err);
+	put_text(call, "tool", is_list ? "exec" : "shell");
+	cw->map_put(lasting, call, "args", checked);
+	return checked ? call : NULL;
+}
+
+static bool tests_a_call(const struct cw_value *step)
+{
+	return get(step, "call") || get(step, "expect") || get(step, "code") ||
+	       get(step, "message");
+}
+
+static int check_step(const struct cw_value *step, struct cw_error *err)
+{
+	if (get(step, "wait") && !tests_a_call(step))
+		return 0;
+	if (!get(step, "call"))
+		return cw->fail(err, step,
+				"the key \"call\" is missing: give a shell command, a list of "
+				"words, or {tool, args}");
+	if (!get(step, "expect"))
+		return cw->fail(err, step, "the key \"expect\" is missing: give allow, ask or deny");
+	return cases_call(step, err) ? 0 : -1;
+}
+
+static int check_case(const struct cw_value *test, struct cw_error *err)
+{
+	const struct cw_value *steps = get(test, "steps");
+	bool any_call = false;
+
+	if (!steps)
+		return check_step(test, err);
+	if (tests_a_call(test))
+		return cw->fail(err, test, "a case with \"steps\" has its calls and what it expects "
+					   "in those steps");
+	FOR_EACH(step, steps) {
+		if (check_step(step, err) < 0)
+			return -1;
+		any_call |= tests_a_call(step);
+	}
+	return any_call ? 0 : cw->fail(err, test, "these steps make no call, so they test nothing");
+}
+
+static int check_suite(const struct cw_value *suite, struct cw_error *err)
+{
+	const struct cw_value *policy = cw->value_get(suite, "policy");
+
+	if (get_int(suite, "version") != 1)
+		return cw->fail(err, get(suite, "version"), "version must be 1");
+	if (policy && cw->value_type(policy) != CW_TYPE_MAP && cw->value_str(policy).len == 0)
+		return cw->fail(err, policy,
+				"policy: give a file, an installed policy's name, or a mapping");
+	if (cw->value_count(get(suite, "cases")) == 0)
+		return cw->fail(err, suite, "no cases; write cases: [{call: ls, expect: allow}]");
+	FOR_EACH(test, get(suite, "cases"))
+		if (check_case(test, err) < 0)
+			return -1;
+	return 0;
+}
+
+int cases_read(const char *path, struct cw_value *suites, struct cw_error *err)
+{
+	const struct cw_value *documents = read_yaml(path, err);
+	size_t before = cw->value_count(suites);
+
+	if (!documents)
+		return -1;
+	FOR_EACH(document, documents) {
+		const struct cw_value *suite;
+
+		if (cw->value_type(document) == CW_TYPE_NULL)
+			continue;
+		suite = cw->options_check(lasting, document, suite_fields, err);
+		if (!suite || check_suite(suite, err) < 0)
+			return -1;
+		cw->list_add(lasting, suites, suite);
+	}
+	if (cw->value_count(suites) == before)
+		return cw->fail(err, NULL, "%s:1: no cases; write cases: [{call: ls, expect: allow}]",
+				path);
+	return 0;
+}

@@ -1,0 +1,104 @@
+#include "permits.h"
+
+#include <stdlib.h>
+
+/* Later words are more often data than part of what a command is. */
+#define RULE_WORDS 4
+
+static const char *without_wildcards(const char *text)
+{
+	static const char *const specials[] = { "\\", "*", "?", "[", "{" };
+
+	for (size_t i = 0; i < CLI_COUNT(specials); i++)
+		text = replace_all(text, specials[i], FORMAT("\\%s", specials[i]));
+	return text;
+}
+
+static void offer(struct permits *permits, const char *rule)
+{
+	cw->list_add(lasting, permits->rules, new_text(rule));
+}
+
+static void offer_commands(struct permits *permits, const struct cw_value *argv)
+{
+	const char *rules[RULE_WORDS];
+	size_t count = 0;
+
+	for (; count < RULE_WORDS; count++) {
+		const char *word = cw->value_str(cw->value_at(argv, count)).ptr;
+
+		if (!*word || strpbrk(word, "\t\n\"'*?[\\|&>") || (count > 0 && strchr(word, ' ')))
+			break;
+		rules[count] = count > 0           ? FORMAT("%s %s", rules[count - 1], word)
+			       : strchr(word, ' ') ? FORMAT("'%s'", word)
+						   : word;
+	}
+	while (count-- > 0)
+		offer(permits, rules[count]);
+}
+
+static void offer_path(struct permits *permits, const char *path, const char *workspace)
+{
+	const char *const starts[][2] = { { workspace, "." }, { getenv("HOME"), "~" } };
+
+	for (size_t i = 0; i < CLI_COUNT(starts); i++)
+		if (starts[i][0] && strlen(starts[i][0]) > 1 &&
+		    cw->path_within(cw_str_of(path), cw_str_of(starts[i][0])))
+			offer(permits, FORMAT("%s%s", starts[i][1],
+					      without_wildcards(path + strlen(starts[i][0]))));
+	offer(permits, without_wildcards(path));
+}
+
+/* No method or path: a rule with either would not fit the tunnel that a program opens. */
+static void offer_host(struct permits *permits, const char *host, int port)
+{
+	bool is_name = !strchr(host, ':') && host[strspn(host, "0123456789.")];
+	struct cw_value *exact = cw->new_map(lasting);
+
+	if (strchr(host, ':'))
+		host = FORMAT("[%s]", host);
+	host = port ? FORMAT("%s:%d", host, port) : FORMAT("%s:*", host);
+	put_text(exact, "host", host);
+	cw->map_put(lasting, exact, "subdomains", cw->new_bool(lasting, false));
+	cw->list_add(lasting, permits->rules, is_name ? exact : new_text(host));
+}
+
+static void offer_sql(struct permits *permits, const struct cw_value *action)
+{
+	const char *access = get_text(action, "access");
+	bool of_table = is_one_of(access, "read write ddl");
+	const char *name = get_text(action, of_table ? "table" : access);
+
+	permits->option = of_table ? access : FORMAT("%ss", access);
+	if (get(action, "schema"))
+		name = FORMAT("%s.%s", get_text(action, "schema"), name);
+	if (*name)
+		offer(permits, without_wildcards(name));
+}
+
+struct permits permits_for(const struct cw_value *action, const char *workspace)
+{
+	struct permits permits = { .option = "allow", .rules = cw->new_list(lasting) };
+	const char *kind = get_text(action, "kind");
+
+	if (is_one_of(kind, "exec opaque")) {
+		permits.module = "command";
+		offer_commands(&permits, get(action, "argv"));
+	} else if (is_one_of(kind, "read write delete")) {
+		permits.module = "filesystem";
+		permits.option = strcmp(kind, "read") == 0 ? "read" : "write";
+		if (get(action, "path"))
+			offer_path(&permits, get_text(action, "path"), workspace);
+	} else if (strcmp(kind, "net") == 0) {
+		permits.module = "network";
+		if (get(action, "host"))
+			offer_host(&permits, get_text(action, "host"), (int)get_int(action, "port"));
+	} else if (strcmp(kind, "tool") == 0) {
+		permits.module = "tool";
+		offer(&permits, without_wildcards(get_text(action, "name")));
+	} else if (strcmp(kind, "sql") == 0) {
+		permits.module = "sql";
+		offer_sql(&permits, action);
+	}
+	return permits;
+}

@@ -1,0 +1,130 @@
+#include "scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define OPEN_FOLDERS_MAX 16
+
+const char *scratch_make(struct cw_error *err)
+{
+	const char *parent = getenv("TMPDIR");
+	char path[PATH_MAX], real[PATH_MAX];
+
+	parent = parent && *parent ? parent : "/tmp";
+	snprintf(path, sizeof(path), "%s/callward-XXXXXX", parent);
+	if (mkdtemp(path) && realpath(path, real))
+		return FORMAT("%s", real);
+	cw->fail(err, NULL, "cannot make a temporary folder in %s: %s", parent, strerror(errno));
+	return NULL;
+}
+
+static int remove_one(const char *path, const struct stat *info, int kind, struct FTW *walk)
+{
+	(void)info;
+	(void)kind;
+	(void)walk;
+	remove(path);
+	return 0;
+}
+
+void scratch_remove(const char *root)
+{
+	if (root)
+		nftw(root, remove_one, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static int fail_to_make(const char *path, struct cw_error *err)
+{
+	return cw->fail(err, NULL, "cannot make %s: %s", path, strerror(errno));
+}
+
+static int make_parents(const char *root, const char *path, struct cw_error *err)
+{
+	if (!*root || !cw_str_starts(cw_str_of(path), FORMAT("%s/", root)) || strstr(path, "/../"))
+		return cw->fail(err, NULL, "%s is outside the temporary folders", path);
+	for (const char *end = path + strlen(root); (end = strchr(end + 1, '/'));) {
+		const char *folder = FORMAT("%.*s", (int)(end - path), path);
+		struct stat info;
+
+		if ((mkdir(folder, 0755) < 0 && errno != EEXIST) || lstat(folder, &info) < 0)
+			return fail_to_make(folder, err);
+		/* A link could lead anywhere. */
+		if (!S_ISDIR(info.st_mode))
+			return cw->fail(err, NULL, "%s is not a folder", folder);
+	}
+	return 0;
+}
+
+int scratch_write(const char *root, const char *path, const char *text, struct cw_error *err)
+{
+	mode_t mode = cw_str_starts(cw_str_of(text), "#!") ? 0755 : 0644;
+	int fd, rc;
+
+	if (make_parents(root, path, err) < 0)
+		return -1;
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (fd < 0)
+		return fail_to_make(path, err);
+	rc = dprintf(fd, "%s", text);
+	return close(fd) < 0 || rc < 0 ? fail_to_make(path, err) : 0;
+}
+
+int scratch_link(const char *root, const char *path, const char *target, struct cw_error *err)
+{
+	if (make_parents(root, path, err) < 0)
+		return -1;
+	return symlink(target, path) < 0 ? fail_to_make(path, err) : 0;
+}
+
+static void move_to(FILE *out, const struct cw_value *value, unsigned *line)
+{
+	for (; *line < cw->value_line(value); ++*line)
+		fputs("\n ", out);
+}
+
+static void write_in_place(FILE *out, const struct cw_value *value, unsigned *line)
+{
+	bool is_map = cw->value_type(value) == CW_TYPE_MAP;
+
+	move_to(out, value, line);
+	if (!is_map && cw->value_type(value) != CW_TYPE_LIST) {
+		/* A blank may stand for an empty list, which the word null may not. */
+		if (cw->value_type(value) != CW_TYPE_NULL)
+			fputs(as_json(value), out);
+		return;
+	}
+	fputc(is_map ? '{' : '[', out);
+	FOR_EACH(part, value) {
+		fputs(part_index ? ", " : "", out);
+		move_to(out, part, line);
+		if (is_map)
+			fprintf(out, "%s: ",
+				as_json(cw->new_str(lasting, cw->value_key(value, part_index))));
+		else if (cw->value_type(part) == CW_TYPE_NULL)
+			fputs("null", out);
+		write_in_place(out, part, line);
+	}
+	fputc(is_map ? '}' : ']', out);
+}
+
+const char *yaml_in_place(const struct cw_value *value)
+{
+	const char *kept = "";
+	unsigned line = 1;
+	char *text = NULL;
+	size_t len = 0;
+	FILE *out = open_memstream(&text, &len);
+
+	if (!out)
+		return kept;
+	write_in_place(out, value, &line);
+	if (fclose(out) == 0)
+		kept = cw->copy(lasting, cw_str_span(text, len)).ptr;
+	free(text);
+	return kept;
+}
