@@ -89,7 +89,8 @@ static bool lift_rule(struct search *search, const struct cw_value *vote, struct
 		/* Taking one path back is less than giving up a pattern. */
 		if (strcmp(module, "filesystem") == 0 && has_wildcard && *path &&
 		    !says(vote, "code", "path-holds-protected") &&
-		    propose(search, "add", index, module, option, new_text(FORMAT("!%s", path)), entry))
+		    propose(search, "add", index, module, option, new_text(FORMAT("!%s", path)),
+			    entry))
 			return true;
 		if (propose(search, "remove", index, module, option, get(rule, "value"), rule))
 			return true;
@@ -105,13 +106,14 @@ static bool answer(struct search *search, const struct cw_value *vote)
 	const char *code = get_text(vote, "code");
 	bool uncovered = strcmp(code, "not-permitted") == 0 && permits.module;
 	const char *module = uncovered ? permits.module : get_text(vote, "module");
-	size_t index = uncovered ? entry_to_extend(search, vote, module)
-				 : (size_t)get_int(vote, "entry");
+	size_t index =
+		uncovered ? entry_to_extend(search, vote, module) : (size_t)get_int(vote, "entry");
 	const struct cw_value *entry = cw->value_at(get(search->policy, "stack"), index);
 
 	if (!uncovered && !get(vote, "entry"))
 		return false;
-	if (is_one_of(code, "opaque-command path-unknown unknown-host unknown-argument flow-unknown") ||
+	if (is_one_of(code,
+		      "opaque-command path-unknown unknown-host unknown-argument flow-unknown") ||
 	    (uncovered && cw->value_count(permits.rules) == 0))
 		return propose(search, "set", index, module,
 			       strcmp(module, "command") == 0 ? "opaque" : "unknown",
@@ -171,9 +173,9 @@ static const struct cw_value *give_up(const struct cw_value *objection)
 	return advice_of("no-rule",
 			 FORMAT("No rule was found that answers %s from %s; change the call%s.",
 				get_text(objection, "code"), get_text(objection, "module"),
-				get(objection, "rule")
-					? FORMAT(", or the entry at %s", get_text(objection, "rule"))
-					: ""),
+				get(objection, "rule") ? FORMAT(", or the entry at %s",
+								get_text(objection, "rule"))
+						       : ""),
 			 NULL);
 }
 
@@ -189,7 +191,8 @@ const struct cw_value *advise(const struct door *door, const struct cw_value *po
 
 	FOR_EACH(vote, get(verdict, "votes"))
 		if (cw->value_bool(get(vote, "objects")) &&
-		    is_one_of(get_text(vote, "code"), "protected-path cloud-metadata self-approval"))
+		    is_one_of(get_text(vote, "code"),
+			      "protected-path cloud-metadata self-approval"))
 			return advice_of("never",
 					 FORMAT("No policy can allow this call (%s).",
 						get_text(vote, "code")),
@@ -203,8 +206,8 @@ const struct cw_value *advise(const struct door *door, const struct cw_value *po
 			return give_up(objection);
 		search.verdict = draft_check(door, policy, search.changes, call, &err);
 		if (!search.verdict)
-			return advice_of("no-rule", FORMAT("No change could be tried: %s", err.message),
-					 NULL);
+			return advice_of("no-rule",
+					 FORMAT("No change could be tried: %s", err.message), NULL);
 	}
 	prune(&search, door, call);
 	wait = seconds_to_wait(search.verdict);

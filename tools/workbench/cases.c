@@ -72,7 +72,8 @@ static int check_step(const struct cw_value *step, struct cw_error *err)
 				"the key \"call\" is missing: give a shell command, a list of "
 				"words, or {tool, args}");
 	if (!get(step, "expect"))
-		return cw->fail(err, step, "the key \"expect\" is missing: give allow, ask or deny");
+		return cw->fail(err, step,
+				"the key \"expect\" is missing: give allow, ask or deny");
 	return cases_call(step, err) ? 0 : -1;
 }
 
@@ -84,8 +85,9 @@ static int check_case(const struct cw_value *test, struct cw_error *err)
 	if (!steps)
 		return check_step(test, err);
 	if (tests_a_call(test))
-		return cw->fail(err, test, "a case with \"steps\" has its calls and what it expects "
-					   "in those steps");
+		return cw->fail(err, test,
+				"a case with \"steps\" has its calls and what it expects "
+				"in those steps");
 	FOR_EACH(step, steps) {
 		if (check_step(step, err) < 0)
 			return -1;
@@ -129,7 +131,7 @@ int cases_read(const char *path, struct cw_value *suites, struct cw_error *err)
 		cw->list_add(lasting, suites, suite);
 	}
 	if (cw->value_count(suites) == before)
-		return cw->fail(err, NULL, "%s:1: no cases; write cases: [{call: ls, expect: allow}]",
-				path);
+		return cw->fail(err, NULL,
+				"%s:1: no cases; write cases: [{call: ls, expect: allow}]", path);
 	return 0;
 }

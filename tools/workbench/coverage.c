@@ -63,7 +63,8 @@ int coverage_use(struct coverage *coverage, const struct cw_value *policy, const
 			continue;
 		/* "!x" only takes back from another rule, so no vote ever names it. */
 		FOR_EACH(rule, get(entry, "rules"))
-			if (get_text(rule, "value")[0] != '!' && add_rule(coverage, entry, rule) < 0)
+			if (get_text(rule, "value")[0] != '!' &&
+			    add_rule(coverage, entry, rule) < 0)
 				return cw->fail(err, NULL, "out of memory");
 	}
 	return 0;
@@ -103,11 +104,12 @@ const struct cw_value *coverage_lines(const struct coverage *coverage)
 
 	for (const struct counted_rule *at = coverage->first; at; at = at->next)
 		if (!at->covered)
-			cw->list_add(lasting, lines,
-				     new_text(FORMAT("%s:%d: not covered: %s %s", basename(at->file),
-						     (int)get_int(at->rule, "line"),
-						     get_text(at->rule, "option"),
-						     as_json(get(at->rule, "value")))));
+			cw->list_add(
+				lasting, lines,
+				new_text(FORMAT("%s:%d: not covered: %s %s", basename(at->file),
+						(int)get_int(at->rule, "line"),
+						get_text(at->rule, "option"),
+						as_json(get(at->rule, "value")))));
 	cw->list_add(lasting, lines,
 		     new_text(FORMAT("%zu of %zu rules covered (%u%%)", coverage->covered,
 				     coverage->count, coverage_percent(coverage))));

@@ -121,7 +121,8 @@ static struct cw_value *copy_entry(const struct draft *draft, const struct cw_va
 	struct cw_value *entry = with_plain_keys(written);
 	const char *module = get_text(entry, "module");
 	/* The paths in these modules' rules start at the workspace. */
-	bool names_files = !is_one_of(module, "command filesystem network tool sql flow rate-limit");
+	bool names_files =
+		!is_one_of(module, "command filesystem network tool sql flow rate-limit");
 	struct cw_value *with = with_plain_keys(get(entry, "with"));
 
 	if (strpbrk(module, "./"))
@@ -233,7 +234,8 @@ const struct cw_value *draft_check(const struct door *door, const struct cw_valu
 {
 	struct draft draft = { policy, changes, scratch_make(err), cw->new_map(lasting), 0 };
 	const char *copy = draft.root ? copy_file(&draft, policy_file(policy), err) : NULL;
-	/* The real store knows the quotas and labels. Where policies must be signed, a trial does. */
+	/* The real store knows the quotas and labels. Where policies must be signed, a trial does.
+	 */
 	struct cw_engine *engine = copy ? cw_engine_open(copy, err) : NULL;
 	const struct cw_value *seen = NULL;
 

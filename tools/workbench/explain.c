@@ -19,8 +19,10 @@ struct request {
 
 static const char help_text[] =
 	"usage: callward explain [OPTION...] CALL\n\n"
-	"Shows each action of a call with the votes on it, the sandbox that would be built and, if\n"
-	"the call is refused, the smallest change to the policy that allows it. Changes nothing.\n\n"
+	"Shows each action of a call with the votes on it, the sandbox that would be built and, "
+	"if\n"
+	"the call is refused, the smallest change to the policy that allows it. Changes "
+	"nothing.\n\n"
 	"CALL is -- PROGRAM ARG..., -c COMMAND, a file of calls as JSON, or -.\n\n"
 	"Options:\n" DOOR_HELP "      --json            print a line of JSON for each call\n\n"
 	"Exit status: 0 allow, 1 deny, 3 ask, 2 bad usage, input or policy\n\n"
@@ -43,7 +45,8 @@ static int explain_call(struct request *request, struct cw_str call, struct cw_e
 	if (!seen)
 		return -1;
 	if (is_one_of(get_text(seen, "decision"), "deny ask"))
-		cw->map_put(lasting, explanation, "advice", advise(door, request->policy, call, seen));
+		cw->map_put(lasting, explanation, "advice",
+			    advise(door, request->policy, call, seen));
 	if (request->count++ > 0 && !request->json)
 		putchar('\n');
 	if (request->json)
@@ -106,7 +109,8 @@ static int read_options(struct request *request, int argc, char **argv)
 	int calls = 0;
 
 	while (optind < argc && !request->argv) {
-		int before = optind, letter = cli_option(argc, argv, "+" DOOR_LETTERS "c:h", options);
+		int before = optind,
+		    letter = cli_option(argc, argv, "+" DOOR_LETTERS "c:h", options);
 
 		calls += letter == -1 || letter == 'c';
 		if (letter == -1 && optind > before)
@@ -123,7 +127,8 @@ static int read_options(struct request *request, int argc, char **argv)
 			return CLI_BAD_INPUT;
 	}
 	if (!request->help && (calls != 1 || (request->argv && !*request->argv)))
-		return cli_fail("give one call: -- PROGRAM ARG..., -c COMMAND, a file or - (see --help)");
+		return cli_fail(
+			"give one call: -- PROGRAM ARG..., -c COMMAND, a file or - (see --help)");
 	return 0;
 }
 

@@ -20,3 +20,12 @@ tools_workbench_callward_explain_SOURCES = tools/workbench/explain.c \
 	tools/workbench/show.c tools/workbench/show.h
 tools_workbench_callward_explain_LDFLAGS = $(PROGRAM_LDFLAGS)
 tools_workbench_callward_explain_LDADD = $(WORKBENCH_LIBS)
+
+pkglibexec_PROGRAMS += tools/workbench/callward-lint
+tools_workbench_callward_lint_SOURCES = tools/workbench/lint.c tools/workbench/lint.h \
+	tools/workbench/reach.c tools/workbench/shadows.c tools/workbench/wider.c
+tools_workbench_callward_lint_LDFLAGS = $(PROGRAM_LDFLAGS)
+tools_workbench_callward_lint_LDADD = $(WORKBENCH_LIBS)
+
+dist_man_MANS += tools/workbench/callward-explain.1 tools/workbench/callward-lint.1 \
+	tools/workbench/callward-test.1

@@ -92,7 +92,8 @@ struct permits permits_for(const struct cw_value *action, const char *workspace)
 	} else if (strcmp(kind, "net") == 0) {
 		permits.module = "network";
 		if (get(action, "host"))
-			offer_host(&permits, get_text(action, "host"), (int)get_int(action, "port"));
+			offer_host(&permits, get_text(action, "host"),
+				   (int)get_int(action, "port"));
 	} else if (strcmp(kind, "tool") == 0) {
 		permits.module = "tool";
 		offer(&permits, without_wildcards(get_text(action, "name")));

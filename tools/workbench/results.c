@@ -54,9 +54,12 @@ static void print_xml(const char *text)
 {
 	/* The last two are UTF-8 that XML has no place for. */
 	static const char *const escapes[][2] = {
-		{ "&", "&amp;" },   { "<", "&lt;" },
-		{ ">", "&gt;" },    { "\"", "&quot;" },
-		{ "\xef\xbf\xbe", "\\u{fffe}" }, { "\xef\xbf\xbf", "\\u{ffff}" },
+		{ "&", "&amp;" },
+		{ "<", "&lt;" },
+		{ ">", "&gt;" },
+		{ "\"", "&quot;" },
+		{ "\xef\xbf\xbe", "\\u{fffe}" },
+		{ "\xef\xbf\xbf", "\\u{ffff}" },
 	};
 
 	for (size_t i = 0; i < CLI_COUNT(escapes); i++)

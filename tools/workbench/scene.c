@@ -40,7 +40,8 @@ static const char *users_home(void)
 	/* The user's own policy, modules and trusted keys must be found from any home. */
 	config = cw_folder_path(CW_FOLDER_CONFIG, NULL);
 	if (config && access(config, F_OK) == 0)
-		setenv("XDG_CONFIG_HOME", FORMAT("%.*s", (int)(basename(config) - config), config), 1);
+		setenv("XDG_CONFIG_HOME", FORMAT("%.*s", (int)(basename(config) - config), config),
+		       1);
 	free(config);
 	return home;
 }
@@ -55,8 +56,9 @@ static int make_folders(struct scene *scene, bool own_folders, struct cw_error *
 	scene->outside = FORMAT("%s/out", scene->root);
 	scene->home = FORMAT("%s/home", scene->root);
 	scene->conf = FORMAT("%s/conf", scene->root);
-	if (cw->folder_make(scene->workspace, err) < 0 || cw->folder_make(scene->outside, err) < 0 ||
-	    cw->folder_make(scene->home, err) < 0 || cw->folder_make(scene->conf, err) < 0)
+	if (cw->folder_make(scene->workspace, err) < 0 ||
+	    cw->folder_make(scene->outside, err) < 0 || cw->folder_make(scene->home, err) < 0 ||
+	    cw->folder_make(scene->conf, err) < 0)
 		return -1;
 	if (own_folders) {
 		scene->settings.workspace = scene->workspace;
@@ -117,7 +119,8 @@ int scene_open(struct scene *scene, const struct cw_value *suite, const struct d
 
 	*scene = (struct scene){ .root = scratch_make(err), .settings = *given };
 	if (!scene->root || make_folders(scene, policy || files || links, err) < 0 ||
-	    choose_policy(scene, policy, err) < 0 || make_each(scene, files, scratch_write, err) < 0)
+	    choose_policy(scene, policy, err) < 0 ||
+	    make_each(scene, files, scratch_write, err) < 0)
 		return -1;
 	return make_each(scene, links, scratch_link, err);
 }

@@ -2,7 +2,9 @@
 
 static enum cli_colour colour_of(const char *vote)
 {
-	return strcmp(vote, "allow") == 0 ? CLI_GREEN : strcmp(vote, "ask") == 0 ? CLI_YELLOW : CLI_RED;
+	return strcmp(vote, "allow") == 0 ? CLI_GREEN
+	       : strcmp(vote, "ask") == 0 ? CLI_YELLOW
+					  : CLI_RED;
 }
 
 static void show_vote(const struct cw_value *vote)
@@ -63,7 +65,8 @@ static void show_grant(const struct cw_value *grant)
 	const struct cw_value *addresses = get(grant, "addresses");
 
 	putchar('\n');
-	print_line(CLI_BOLD, "The sandbox that `run` would build (%s)", get_text(grant, "executor"));
+	print_line(CLI_BOLD, "The sandbox that `run` would build (%s)",
+		   get_text(grant, "executor"));
 	FOR_EACH(access, paths)
 		print_line(CLI_PLAIN, "    %-12s %s", cw->value_str(access).ptr,
 			   cw->value_key(paths, access_index).ptr);
@@ -85,17 +88,19 @@ static void show_change(const struct cw_value *change)
 
 	if (!get(change, "line"))
 		print_line(CLI_PLAIN,
-			   "    end the stack of %s with {module: %s, control: optional, with: {%s: %s}}",
+			   "    end the stack of %s with {module: %s, control: optional, with: "
+			   "{%s: %s}}",
 			   basename(get_text(change, "file")), module, option,
 			   sets ? rule : FORMAT("[%s]", rule));
 	else if (sets)
 		print_line(CLI_PLAIN, "    set `%s: allow` in the %s entry at %s", option, module,
 			   place_of(change));
 	else if (says(change, "change", "add"))
-		print_line(CLI_PLAIN, "    add %s to `%s` in the %s entry at %s", rule, option, module,
-			   place_of(change));
+		print_line(CLI_PLAIN, "    add %s to `%s` in the %s entry at %s", rule, option,
+			   module, place_of(change));
 	else
-		print_line(CLI_PLAIN, "    remove %s from `%s` at %s", rule, option, place_of(change));
+		print_line(CLI_PLAIN, "    remove %s from `%s` at %s", rule, option,
+			   place_of(change));
 	if (is_installed(get_text(change, "file")))
 		print_line(CLI_DIM, "      (%s is installed: change a copy, and use that)",
 			   get_text(change, "file"));

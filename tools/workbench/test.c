@@ -54,7 +54,8 @@ static const char help_text[] =
 static bool any_reason_has(const struct cw_value *verdict, const char *code, const char *words)
 {
 	FOR_EACH(reason, get(verdict, "reasons"))
-		if (code ? says(reason, "code", code) : !!strstr(get_text(reason, "message"), words))
+		if (code ? says(reason, "code", code)
+			 : !!strstr(get_text(reason, "message"), words))
 			return true;
 	return false;
 }
@@ -86,15 +87,17 @@ static void report_fault(struct attempt *attempt, const struct cw_value *step, c
 {
 	add_fault(attempt, FORMAT("%s:%u: %s", cw->value_file(step), cw->value_line(step), fault));
 	FOR_EACH(reason, get(verdict, "reasons"))
-		add_fault(attempt, FORMAT("  %s: %s (%s)", get_text(reason, "code"),
-					  get_text(reason, "message"),
-					  get_text(reason, get(reason, "rule") ? "rule" : "module")));
+		add_fault(attempt,
+			  FORMAT("  %s: %s (%s)", get_text(reason, "code"),
+				 get_text(reason, "message"),
+				 get_text(reason, get(reason, "rule") ? "rule" : "module")));
 	if (!says(verdict, "decision", "allow"))
 		return;
 	FOR_EACH(vote, get(verdict, "votes"))
 		if (says(vote, "vote", "allow") && get(vote, "value"))
-			add_fault(attempt, FORMAT("  allowed by %s (%s)", as_json(get(vote, "value")),
-						  get_text(vote, "rule")));
+			add_fault(attempt,
+				  FORMAT("  allowed by %s (%s)", as_json(get(vote, "value")),
+					 get_text(vote, "rule")));
 }
 
 static int take_step(struct attempt *attempt, const struct cw_value *step, struct cw_error *err)
@@ -155,8 +158,9 @@ static int run_cases(struct run *run, struct scene *scene, const struct door *do
 {
 	const struct cw_value *policy;
 
-	if (run->wants_coverage && (!(policy = describe_policy(door->engine, err)) ||
-				    coverage_use(&run->coverage, policy, scene->inline_in, err) < 0))
+	if (run->wants_coverage &&
+	    (!(policy = describe_policy(door->engine, err)) ||
+	     coverage_use(&run->coverage, policy, scene->inline_in, err) < 0))
 		return -1;
 	FOR_EACH(test, get(suite, "cases")) {
 		struct attempt attempt = {
@@ -195,8 +199,9 @@ static void judge_coverage(struct run *run)
 
 	run->results.notes = coverage_lines(&run->coverage);
 	if (percent < run->min_coverage)
-		cw->list_add(lasting, faults,
-			     new_text(FORMAT("expected %u%%, got %u%%", run->min_coverage, percent)));
+		cw->list_add(
+			lasting, faults,
+			new_text(FORMAT("expected %u%%, got %u%%", run->min_coverage, percent)));
 	if (run->min_coverage > 0)
 		results_add(&run->results, "coverage", 0, "coverage of the rules", faults);
 }
@@ -232,7 +237,8 @@ static int read_percent(struct run *run, const char *text)
 	unsigned long percent = strtoul(text, &end, 10);
 
 	if (end == text || (*end && strcmp(end, "%") != 0) || percent > 100)
-		return cli_fail("--min-coverage takes a whole number from 0 to 100, not \"%s\"", text);
+		return cli_fail("--min-coverage takes a whole number from 0 to 100, not \"%s\"",
+				text);
 	run->min_coverage = (unsigned)percent;
 	run->wants_coverage = true;
 	return 0;

@@ -13,13 +13,13 @@ void workbench_start(void);
 /* Returns `status`, or fails if memory ran out or output was lost. */
 int workbench_finish(int status);
 
-/* Runs the next statement with `item` as each item of a list, or each member of a map. */
+/* Loops with `item` as each item of a list or member of a map, and `item_index` as its place. */
 #define FOR_EACH(item, list)                                                                       \
 	for (size_t item##_index = 0, item##_once = 1;                                             \
 	     item##_once && item##_index < cw->value_count(list); item##_index++)                  \
-		for (const struct cw_value *item = (item##_once = 0,                               \
-						    cw->value_at(list, item##_index));             \
-		     !item##_once; item##_once = 1)
+		for (const struct cw_value *item =                                                 \
+			     (item##_once = 0, cw->value_at(list, item##_index));                  \
+		     !item##_once; (void)item, item##_once = 1)
 
 #define FORMAT(...) (cw->format(lasting, __VA_ARGS__).ptr)
 

@@ -1,0 +1,200 @@
+/* callward lint: finds the parts of a policy that cannot work as they seem to. */
+#include "lint.h"
+
+#include "scratch.h"
+
+struct request {
+	struct door door;
+	bool json, no_sandbox, help;
+};
+
+static const char help_text[] =
+	"usage: callward lint [OPTION...] [POLICY]\n\n"
+	"Finds dead and shadowed rules, entries that never vote, and listed tools that no rule "
+	"can\n"
+	"permit.\n\n"
+	"Options:\n"
+	"  -p, --policy POLICY   a file, or the name of an installed policy\n"
+	"      --no-sandbox      calls will run outside Callward's sandbox, as with authorize: "
+	"also\n"
+	"                        find allowed interpreters that undo a deny list\n"
+	"      --agent NAME      the agent for whom interpreters are tried\n"
+	"      --json            print each finding as a line of JSON\n\n"
+	"Exit status: 0 no findings, 1 findings, 2 bad usage or policy\n\n"
+	"Examples:\n"
+	"  callward lint -p policy.yaml\n"
+	"  callward lint -p policy.yaml --no-sandbox --json\n";
+
+/* Each runs code that the call carries and no rule reads. These are only checked, never run. */
+static const char *const interpreters[][4] = {
+	{ "python3", "-c", "pass" }, { "python", "-c", "pass" }, { "node", "-e", "0" },
+	{ "deno", "eval", "0" },     { "bun", "-e", "0" },       { "perl", "-e", "0" },
+	{ "ruby", "-e", "0" },       { "php", "-r", "0;" },      { "lua", "-e", "return" },
+	{ "Rscript", "-e", "0" },    { "awk", "BEGIN {}" },      { "gawk", "BEGIN {}" },
+};
+
+void lint_report(struct lint *lint, const char *code, const struct cw_value *at,
+		 const char *message)
+{
+	struct cw_value *finding = cw->new_map(lasting);
+
+	if (!is_authors(lint->policy, get_text(at, "file")))
+		return;
+	put_text(finding, "code", code);
+	put_text(finding, "file", get_text(at, "file"));
+	put_int(finding, "line", get_int(at, "line"));
+	put_text(finding, "message", message);
+	cw->list_add(lasting, lint->findings, finding);
+}
+
+/* The first rule that keeps calls from a program, a path or a host; the author's, if there is one.
+ */
+static const struct cw_value *first_denial(const struct lint *lint)
+{
+	const struct cw_value *installed = NULL;
+
+	FOR_EACH(entry, lint->stack) {
+		if (!is_one_of(get_text(entry, "module"), "command filesystem network") ||
+		    says(entry, "control", "monitor") || get(entry, "when"))
+			continue;
+		FOR_EACH(rule, get(entry, "rules")) {
+			if (!is_one_of(get_text(rule, "option"), "deny deny_write"))
+				continue;
+			if (is_authors(lint->policy, get_text(rule, "file")))
+				return rule;
+			installed = installed ? installed : rule;
+		}
+	}
+	return installed;
+}
+
+/* The vote that allows the command, if the policy as a whole does; or NULL. */
+static const struct cw_value *allowing_vote(const struct door *door, const char *const *argv)
+{
+	const struct cw_value *seen, *allowing = NULL;
+	struct cw_verdict *verdict;
+	struct cw_error ignored;
+	struct cw_str call;
+
+	if (door_call(lasting, NULL, (char *const *)argv, &call, &ignored) < 0)
+		return NULL;
+	verdict = cw_check(door->engine, door->caller, call.ptr, call.len);
+	seen = read_verdict(lasting, verdict, CW_DETAIL_VOTES, &ignored);
+	cw_verdict_free(verdict);
+	FOR_EACH(vote, get(seen, "votes"))
+		if (says(vote, "vote", "allow") && get_int(vote, "action") == 1 &&
+		    !says(vote, "control", "monitor"))
+			allowing = vote;
+	return says(seen, "decision", "allow") ? allowing : NULL;
+}
+
+static void lint_interpreters(struct lint *lint, const struct door *door)
+{
+	const struct cw_value *denial = first_denial(lint);
+	struct cw_value *reported = cw->new_map(lasting);
+
+	for (size_t i = 0; denial && i < CLI_COUNT(interpreters); i++) {
+		const struct cw_value *vote = allowing_vote(door, interpreters[i]);
+		const char *rule = FORMAT("%s %s", get_text(vote, "rule"), get_text(vote, "value"));
+		struct cw_value *at =
+			copy_map(cw->value_at(lint->stack, (size_t)get_int(vote, "entry")));
+
+		if (!vote || get(reported, rule))
+			continue;
+		put_text(reported, rule, "");
+		if (get(vote, "line"))
+			put_int(at, "line", get_int(vote, "line"));
+		/* The fault is the whole policy's, even where an installed file has the rule. */
+		if (!is_authors(lint->policy, get_text(at, "file"))) {
+			put_text(at, "file", policy_file(lint->policy));
+			put_int(at, "line", 1);
+		}
+		lint_report(
+			lint, "open-interpreter", at,
+			FORMAT("%s may run any code (allowed at %s), which with no sandbox undoes "
+			       "deny rules such as %s at %s",
+			       interpreters[i][0], get_text(vote, "rule"),
+			       as_json(get(denial, "value")), place_of(denial)));
+	}
+}
+
+static int print_findings(const struct cw_value *findings, bool json)
+{
+	FOR_EACH(finding, findings) {
+		if (json)
+			puts(as_json(finding));
+		else
+			print_line(CLI_YELLOW, "%s: %s [%s]", place_of(finding),
+				   get_text(finding, "message"), get_text(finding, "code"));
+	}
+	if (!json && cw->value_count(findings) == 0)
+		print_line(CLI_GREEN, "no findings");
+	return cw->value_count(findings) > 0 ? CLI_NO : CLI_OK;
+}
+
+static int lint_policy(struct request *request, const char *scratch, struct cw_error *err)
+{
+	struct lint lint = { .findings = cw->new_list(lasting) };
+
+	if (door_open(&request->door, scratch, err) < 0 ||
+	    !(lint.policy = describe_policy(request->door.engine, err)))
+		return -1;
+	lint.stack = get(lint.policy, "stack");
+	if (lint_rules(&lint, err) < 0)
+		return -1;
+	lint_entries(&lint);
+	lint_tools(&lint);
+	if (request->no_sandbox)
+		lint_interpreters(&lint, &request->door);
+	return print_findings(lint.findings, request->json);
+}
+
+static int read_options(struct request *request, int argc, char **argv)
+{
+	enum {
+		JSON = DOOR_OWN_OPTIONS,
+		NO_SANDBOX
+	};
+	static const struct option options[] = {
+		DOOR_OPTIONS,
+		{ "json", no_argument, NULL, JSON },
+		{ "no-sandbox", no_argument, NULL, NO_SANDBOX },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	int letter;
+
+	while ((letter = cli_option(argc, argv, DOOR_LETTERS "h", options)) != -1) {
+		if (letter == JSON)
+			request->json = true;
+		else if (letter == NO_SANDBOX)
+			request->no_sandbox = true;
+		else if (letter == 'h')
+			request->help = true;
+		else if (!door_option(&request->door, letter))
+			return CLI_BAD_INPUT;
+	}
+	if (optind < argc && !request->door.policy)
+		request->door.policy = argv[optind++];
+	return optind < argc ? cli_fail("give one policy (see --help)") : 0;
+}
+
+int main(int argc, char **argv)
+{
+	/* A policy that selects on agents refuses every call that names none. */
+	struct request request = { .door.agent = "agent" };
+	const char *scratch = NULL;
+	struct cw_error err;
+	int status;
+
+	workbench_start();
+	status = read_options(&request, argc, argv);
+	if (status == 0 && request.help)
+		fputs(help_text, stdout);
+	else if (status == 0 && (!(scratch = scratch_make(&err)) ||
+				 (status = lint_policy(&request, scratch, &err)) < 0))
+		status = cli_fail("%s", err.message);
+	door_close(&request.door);
+	scratch_remove(scratch);
+	return workbench_finish(status);
+}

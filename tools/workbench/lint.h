@@ -1,0 +1,27 @@
+/* The checks of callward lint. Each reports only what is certain, so each leaves some faults out.
+ */
+#ifndef CW_WORKBENCH_LINT_H
+#define CW_WORKBENCH_LINT_H
+
+#include "workbench.h"
+
+struct lint {
+	const struct cw_value *policy, *stack;
+	struct cw_value *findings;
+};
+
+/* `at` is a described entry, rule or tool. One in an included, installed file is left out. */
+void lint_report(struct lint *lint, const char *code, const struct cw_value *at,
+		 const char *message);
+
+int lint_rules(struct lint *lint, struct cw_error *err);
+void lint_entries(struct lint *lint);
+void lint_tools(struct lint *lint);
+
+/* One spelling for rules that mean the same. */
+const char *rule_key(const char *module, const struct cw_value *rule);
+/* The keys of rules that fit all that this one does, in a list that objects or in one that permits.
+ */
+const struct cw_value *wider_keys(const char *module, const struct cw_value *rule, bool objecting);
+
+#endif
