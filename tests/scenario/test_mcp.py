@@ -241,6 +241,40 @@ def test_a_server_starts_with_no_permit_for_itself(scene):
     assert text_of(json.loads(done.stdout)) in ("No such file or directory", "Permission denied")
 
 
+def test_a_server_on_the_users_path_with_files_of_its_own(any_user):
+    scene = any_user
+    scene.policy("stack: [{module: tool, with: {allow: [echo]}}]")
+    script = mock_server(scene)[1]
+    scene.write("@HOME@/bin/serve", f"#!/bin/sh\nexec python3 {script}\n")
+    scene.env["PATH"] += f":{scene.home}/bin"
+    for flags, runs in ([], False), (["--server-files", script.parent], True):
+        done = scene.callward("mcp", "-p", scene.policy_file, *flags, "--", "serve",
+                              stdin=json.dumps(tool_call(1, "echo")))
+        assert (done.returncode == 0) == runs, done.stderr
+        assert ("--server-files" in done.stderr) != runs
+    assert "isError" not in json.loads(done.stdout)["result"]
+
+
+def test_a_call_holds_its_place_until_it_ends(scene):
+    open_policy(scene, "  - {module: rate-limit, with: {concurrent: {max: 1}}}\n")
+    with Session(scene) as session:
+        session.send(tool_call(1, "sleep", seconds=20))
+        assert verdict_of(session.ask(tool_call(2, "echo")))["decision"] == "deny"
+        session.send(cancel(1))
+        for ident in 3, 4:
+            assert "isError" not in session.ask(tool_call(ident, "echo"))["result"]
+
+
+def test_a_signal_ends_the_server_and_answers_open_calls(scene):
+    open_policy(scene)
+    with Session(scene) as session:
+        session.send(tool_call(1, "sleep", seconds=20))
+        session.seen()
+        session.process.terminate()
+        assert "stopping" in text_of(session.read())
+    assert session.process.returncode == 0
+
+
 def test_a_denied_server_does_not_start(scene):
     scene.policy("stack: [{module: command, with: {deny: [python3]}}]")
     done = scene.callward("mcp", "-p", scene.policy_file, "--", *mock_server(scene))

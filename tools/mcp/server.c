@@ -69,20 +69,51 @@ static void add_code(struct cw_arena *arena, struct cw_value *files, const char 
 	}
 }
 
-/* The program, if it is given by its path, and its first operand, if that is a file. */
-static void add_own_files(struct server *server, struct cw_arena *arena, const char *workspace)
+/* The user's PATH, unlike the sandbox's, may lead to a program under the home folder. */
+static const char *find_program(struct cw_arena *arena, const char *name)
 {
-	for (size_t i = 0; server->argv[i]; i++) {
-		const char *word = server->argv[i];
+	const char *folder = strchr(name, '/') ? NULL : getenv("PATH");
+
+	while (folder && *folder) {
+		size_t len = strcspn(folder, ":");
+		const char *path =
+			cw_host_get()->format(arena, "%.*s/%s", (int)len, folder, name).ptr;
+		struct stat status;
+
+		if (folder[0] == '/' && access(path, X_OK) == 0 && stat(path, &status) == 0 &&
+		    S_ISREG(status.st_mode))
+			return path;
+		folder += len + (folder[len] == ':');
+	}
+	return name;
+}
+
+/* Makes the call, and notes the program and its first operand, if that is a file, as its own. */
+static int make_call(struct server *server, struct cw_arena *arena, const char *workspace,
+		     struct cw_error *err)
+{
+	const struct cw_host *cw = cw_host_get();
+	size_t count = 0;
+	char **argv;
+
+	while (server->argv[count])
+		count++;
+	argv = (char **)cw->alloc(arena, count + 1, sizeof(*argv));
+	if (!argv)
+		return cw->fail(err, NULL, "out of memory");
+	memcpy((void *)argv, (const void *)server->argv, count * sizeof(*argv));
+	argv[0] = (char *)find_program(arena, argv[0]);
+	for (size_t i = 0; i < count; i++) {
+		const char *word = argv[i];
 
 		if (word[0] == '-' || (i == 0 && !strchr(word, '/')))
 			continue;
-		if (word[0] != '/')
-			word = cw_host_get()->format(arena, "%s/%s", workspace, word).ptr;
-		add_code(arena, server->files, word);
+		add_code(arena, server->files,
+			 word[0] == '/' ? word : cw->format(arena, "%s/%s", workspace, word).ptr);
 		if (i > 0)
 			break;
 	}
+	return door_call(arena, NULL, argv, &server->call, err);
 }
 
 int server_prepare(struct server *server, struct cw_arena *arena, const struct door *door,
@@ -92,12 +123,12 @@ int server_prepare(struct server *server, struct cw_arena *arena, const struct d
 
 	server->engine = door->engine;
 	server->caller = door_caller(door->workspace, err);
-	if (!server->caller || door_call(arena, NULL, server->argv, &server->call, err) < 0)
+	if (!server->caller ||
+	    make_call(server, arena, door->workspace ? door->workspace : ".", err) < 0)
 		return -1;
 	if (cw_caller_set_agent(server->caller, door->agent) < 0 ||
 	    cw_caller_set_session(server->caller, door->session) < 0)
 		return cw->fail(err, NULL, "out of memory");
-	add_own_files(server, arena, door->workspace ? door->workspace : ".");
 	for (size_t i = 0; i < cw->value_count(server->files); i++) {
 		const char *path = cw->value_str(cw->value_at(server->files, i)).ptr;
 
