@@ -108,6 +108,20 @@ def test_a_link_at_a_protected_name_is_held_with_its_target(any_user):
     assert successes(any_user, *ordinary, *refused) == ordinary
 
 
+def test_a_folder_that_a_protected_link_leads_to_is_held(any_user):
+    for name in ("a/agents/settings", "a/keys/id", "a/other/file", "@OUT@/file", "shut/in/.keys"):
+        any_user.write(name, "old")
+    for link, target in ((".agent", "a/agents"), (".keys", "a/keys"), ("a/.agent", "../../out"),
+                         ("a/other/.agent", "../../shut/in")):
+        (any_user.workspace / link).symlink_to(target)
+    (any_user.workspace / "shut").chmod(0o111)
+    use(any_user, "write: [.], deny: ['**/.keys'], deny_write: ['**/.agent']")
+    ordinary = ["cat .agent/settings", "echo new > a/other/file"]
+    refused = ["echo new > a/agents/settings", "touch .agent/new", "cat a/keys/id", "cat .keys/id",
+               "mv a/agents a/moved", "mv a b", "cat @OUT@/file", "cat shut/in/.keys"]
+    assert successes(any_user, *ordinary, *refused) == ordinary
+
+
 def test_a_granted_folder_is_reached_by_the_link_that_names_it(scene):
     scene.write("@OUT@/tools/a", "tool")
     (scene.home / "tools").symlink_to(scene.outside / "tools")

@@ -115,6 +115,36 @@ static int hold_chain(struct cw_view_notes *plan, struct cw_str link)
 	return 0;
 }
 
+static const struct cw_mark *mark_over(const struct aliases *a, struct cw_str path)
+{
+	const struct cw_mark *mark = NULL;
+
+	for (; !mark && path.len > 1; path = cw_folder_of(path))
+		mark = cw_array_find(&a->marks, path, sizeof(*mark));
+	return mark;
+}
+
+/*
+ * As in `.claude -> .agents`. The new mark must only take access away: beneath a hidden folder, or
+ * outside the view, it would bring in a tree that nobody has searched.
+ */
+static int hold_folder(struct aliases *a, struct cw_str link)
+{
+	const struct cw_files *files = &a->plan->files;
+	const enum cw_access most = most_for(files, link);
+	const struct cw_mark *over;
+	struct cw_str real;
+	struct stat st;
+
+	if (stat(link.ptr, &st) < 0 || !S_ISDIR(st.st_mode) ||
+	    files->cw->path_resolve(files->cw->run_call(files->run), link, &real, NULL) < 0)
+		return 0;
+	over = mark_over(a, real);
+	return over && !over->is_shown && over->access > most
+		       ? cw_marks_add(a->plan, real, most, DT_DIR)
+		       : 0;
+}
+
 /* Within the granted trees: every file that has less access than its surroundings. */
 static int guard_marks(struct aliases *a)
 {
@@ -125,7 +155,8 @@ static int guard_marks(struct aliases *a)
 		if (!mark->above || mark->access >= mark->above->access || mark->is_shown)
 			continue;
 		if (guard_path(&walk, mark->path) < 0 ||
-		    (mark->type == DT_LNK && hold_chain(a->plan, mark->path) < 0))
+		    (mark->type == DT_LNK &&
+		     (hold_chain(a->plan, mark->path) < 0 || hold_folder(a, mark->path) < 0)))
 			return -1;
 	}
 	return cw_walk_run(&walk);
