@@ -17,8 +17,8 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 def copy_source(folder):
     """A tree as a release has it: with its `configure`, and nothing built."""
-    shutil.copytree(SOURCE, folder, symlinks=True,
-                    ignore=shutil.ignore_patterns("build", ".git", "autom4te.cache", "node_modules"))
+    left_out = shutil.ignore_patterns("build", ".git", "autom4te.cache", "node_modules")
+    shutil.copytree(SOURCE, folder, symlinks=True, ignore=left_out)
     (folder / "m4").mkdir(exist_ok=True)
     subprocess.run(["autoreconf", "--install"], cwd=folder, capture_output=True, check=True)
 

@@ -77,7 +77,8 @@ def test_git_cannot_be_led_to_other_hooks_by_a_git_file(any_user):
     assert codes(any_user.result(lead_away)["changes"]) == ["path-read-only"]
     assert tree(any_user.workspace) == []
     use(any_user, rules)
-    assert [(found["code"], found["path"]) for found in any_user.result(lead_away)["violations"]] == [
+    violations = any_user.result(lead_away)["violations"]
+    assert [(found["code"], found["path"]) for found in violations] == [
         ("refused-path-created", any_user.fill("@W@/.git/hooks"))]
     ordinary = ["cat .git", "rm sub/.git"]
     assert successes(any_user, *ordinary, "echo gitdir: x > .git", "rm .git") == ordinary
