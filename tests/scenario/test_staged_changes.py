@@ -255,3 +255,15 @@ def test_a_workspace_on_another_file_system_than_the_state(scene):
         assert scene.host("git", "status", "--short").stdout.split() == "?? a ?? b ?? c".split()
         scene.result(["true"])
         assert sorted(os.listdir(scene.workspace)) == [".git", "a", "b", "d"]
+
+
+def test_a_conflict_leaves_nothing_in_a_workspace_on_another_file_system(scene):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as state:
+        scene.env["XDG_STATE_HOME"] = state
+        scene.write("a", "old")
+        use(scene, "write: [., '@OUT@']")
+        before = os.listdir(scene.workspace)
+        changes = run_around(scene, "echo run > a", "echo host > a")
+        assert codes(changes) == ["changed-meanwhile"] and os.listdir(scene.workspace) == before
+        assert (Path(changes["kept"]) / "run/a").read_text() == "run\n"
+        assert (scene.workspace / "a").read_text() == "host\n"

@@ -186,7 +186,8 @@ static int make_holding(struct cw_stage *stage)
 
 	if (mkdir(stage->journal_folder.ptr, 0700) < 0)
 		return cw_files_fail(&stage->files, "make", stage->journal_folder.ptr);
-	in_workspace = !same_mount(stage);
+	/* After a conflict nothing will be renamed, and the copies are only there to be kept. */
+	in_workspace = stage->conflict.len == 0 && !same_mount(stage);
 	if (in_workspace && symlink(run_name(stage, ".callward-"), own_path(stage, "holding")) < 0)
 		return cw_files_fail(&stage->files, "write to", stage->journal_folder.ptr);
 	locate_holding(stage);
