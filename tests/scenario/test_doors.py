@@ -4,6 +4,7 @@ import json
 from functools import partial
 
 import hook_door
+import mcp_door
 import pytest
 import serve_door
 from harness import SOURCE, as_call
@@ -87,6 +88,7 @@ def by_hook(scene, calls, agent):
     pytest.param(by_library, id="library", marks=pytest.mark.plain_only),
     *(pytest.param(partial(serve_door.decisions, route=route), id=route)
       for route in serve_door.ROUTES),
+    pytest.param(mcp_door.decisions, id="mcp"),
     *(pytest.param(partial(by_hook, agent=agent), id=agent) for agent in hook_door.AGENTS),
 ])
 def test_the_same_verdicts(scene, door):

@@ -45,6 +45,7 @@ static const char help_text[] =
 	"                        126 refused, 127 not found\n\n"
 	"Examples:\n"
 	"  callward check -c 'git push --force'\n"
+	"  callward authorize --agent coder --session s1 call.json\n"
 	"  callward run -p read-only -- python3 report.py\n"
 	"  echo '{\"tool\": \"read_file\", \"args\": {\"path\": \".env\"}}' | callward check "
 	"--json -\n";
