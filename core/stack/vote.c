@@ -1,6 +1,8 @@
 #include "core/stack/vote.h"
 
+#include "core/net/net.h"
 #include "core/policy/entry.h"
+#include "core/run/grant.h"
 #include "core/stack/ballot.h"
 #include "core/stack/tally.h"
 #include "core/value/value.h"
@@ -11,6 +13,50 @@ static bool wants_kind(const struct cw_voter *voter, struct cw_str kind)
 		if (cw_str_is(kind, *wanted))
 			return true;
 	return !voter->kinds;
+}
+
+/* Whether a name has led to an address that is not public, and no `hosts` entry sent it there. */
+static bool leads_inward(struct cw_verdict *verdict, const struct cw_action *action)
+{
+	struct cw_str host, address;
+	enum cw_scope scope;
+
+	if (!cw_str_is(action->kind, "net"))
+		return false;
+	host = cw_value_text(action->fields, "host");
+	address = cw_value_text(action->fields, "address");
+	if (address.len == 0 || cw_str_equal(address, host))
+		return false;
+	scope = cw_host_scope(address);
+	if (scope == CW_SCOPE_PUBLIC ||
+	    (scope == CW_SCOPE_LOOPBACK && cw_host_scope(host) == scope))
+		return false;
+	return cw_grant_gather(verdict, NULL) < 0 ||
+	       !cw_str_equal(cw_value_text(verdict->grant->addresses, host.ptr), address);
+}
+
+/*
+ * Whoever owns a name chooses its address. So a permit for the name counts for such an address
+ * only if the entry would also allow the address as the host. This second vote leaves no trace.
+ */
+static bool allows_address(struct cw_verdict *verdict, const struct cw_entry *entry, size_t index)
+{
+	struct cw_call *call = &verdict->call;
+	const struct cw_value *fields = call->actions[index].fields;
+	struct cw_value *direct = cw_new_map(call->arena);
+	struct cw_ballot ballot = cw_ballot_for(verdict, entry, index);
+	size_t charge_count = verdict->charge_count;
+	enum cw_vote vote;
+
+	for (size_t i = 0; i < cw_value_count(fields); i++)
+		cw_map_add(call->arena, direct, cw_value_key(fields, i), cw_value_at(fields, i));
+	cw_map_put(call->arena, direct, "host", cw_value_get(fields, "address"));
+	call->actions[index].fields = direct;
+	vote = entry->module.voter->vote(cw_host_get(), entry->state, call, &call->actions[index],
+					 &ballot);
+	call->actions[index].fields = fields;
+	verdict->charge_count = charge_count;
+	return vote == CW_VOTE_ALLOW;
 }
 
 static void vote_on_action(struct cw_verdict *verdict, const struct cw_entry *entry, size_t index,
@@ -35,6 +81,8 @@ static void vote_on_action(struct cw_verdict *verdict, const struct cw_entry *en
 	    ((call->parent && index == 0) || cw_verdict_is_service(verdict)))
 		return;
 	cw_ballot_close(&ballot, vote);
+	if (permitter && vote != CW_VOTE_DENY && leads_inward(verdict, &call->actions[index]))
+		permitter = allows_address(verdict, entry, index);
 	ballot.cast.counts =
 		cw_tally_add(tally, entry, permitter, ballot.cast.vote, verdict->policy->unmatched);
 	if (vote == CW_VOTE_NO_MATCH && !ballot.cast.counts && entry->control != CW_CONTROL_MONITOR)
@@ -93,6 +141,18 @@ static void settle_uncovered(struct cw_verdict *verdict, struct cw_tally *tallie
 
 		if (tallies[i].covered || tallies[i].refused)
 			continue;
+		/* No question: whoever approves a name does not know where it leads. */
+		if (leads_inward(verdict, action)) {
+			cw_verdict_refuse(
+				verdict, NULL, CW_VOTE_DENY, i, "private-address",
+				"%s is at %s, which is not on the public internet, and no "
+				"rule allows that address; use a public host, or ask the "
+				"user to add a rule",
+				cw_value_text(action->fields, "host").ptr,
+				cw_value_text(action->fields, "address").ptr);
+			tallies[i].refused = true;
+			continue;
+		}
 		cw_ballot_reason(
 			&ballot, "not-permitted", NULL, "nothing in the policy permits %s%s",
 			cw_action_phrase(arena, action).ptr, asks ? "" : remedy_for(action->kind));

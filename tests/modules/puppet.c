@@ -42,6 +42,17 @@ static enum cw_vote vote(const struct cw_host *cw, void *state, struct cw_call *
 	return (enum cw_vote)cw->value_int(cw->value_at(mine, index));
 }
 
+/* With `tools: {x: {target: ARG}}`, a call can stand for a connection that nobody has to make. */
+static int map_target(const struct cw_host *cw, void *state, struct cw_call *call,
+		      const struct cw_value *argument, struct cw_error *err)
+{
+	(void)state;
+	(void)err;
+	cw->action_add(call, "net", argument);
+	return 0;
+}
+
+static const struct cw_mapper mapper = { .meaning = "target", .map = map_target };
 static const struct cw_voter voter = { .flags = FLAGS, .vote = vote };
 
 #ifndef MAJOR
@@ -61,5 +72,6 @@ CW_PUBLIC const struct cw_module callward_module = {
 	.name = "puppet",
 	.options = options,
 	.open = open_entry,
+	.mapper = &mapper,
 	.voter = &voter,
 };
