@@ -16,6 +16,7 @@ stack:
         # What a stranger should not see. A program can open any file that it is granted without
         # naming it, so running one counts as reading, and even a first `curl` needs approval.
         private:
+          immediate: true
           read: [., "~"]
           tools: [exec, shell, run_code, Bash, "*read_*mail*", "*search_*mail*"]
       ask:

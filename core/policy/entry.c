@@ -95,12 +95,20 @@ static int load_module(struct cw_setup *setup, const struct cw_value *name, stru
 	return 0;
 }
 
+/* The name of an entry's file, up to the first dot. */
+static struct cw_str stem_of(const struct cw_entry *entry)
+{
+	const char *file = entry->written->file ? basename(entry->written->file) : "";
+
+	return cw_str_span(file, strcspn(file, "."));
+}
+
 /* Its name, or else its file's and its number among that module's entries: "default.1". */
 static int choose_key(struct cw_setup *setup, const struct cw_value *name, struct cw_error *err)
 {
 	const struct cw_policy *policy = setup->policy;
 	struct cw_entry *entry = setup->entry;
-	const char *file = entry->written->file ? basename(entry->written->file) : "";
+	struct cw_str stem = stem_of(entry);
 	unsigned number = 1;
 
 	if (name)
@@ -113,12 +121,12 @@ static int choose_key(struct cw_setup *setup, const struct cw_value *name, struc
 		if (name && cw_str_equal(other->key, entry->key))
 			return cw_fail(err, name, "the entry at %s:%u has this name too",
 				       other->written->file, other->written->line);
-		number += strcmp(basename(other->written->file), file) == 0;
+		number += cw_str_equal(stem_of(other), stem);
 	}
 	if (!name)
-		entry->key = cw_key_part(setup->arena,
-					 cw_arena_format(setup->arena, "%.*s.%u",
-							 (int)strcspn(file, "."), file, number));
+		entry->key =
+			cw_key_part(setup->arena, cw_arena_format(setup->arena, "%.*s.%u",
+								  (int)stem.len, stem.ptr, number));
 	return 0;
 }
 
@@ -198,16 +206,10 @@ static bool any_matches(const struct cw_value *globs, struct cw_str name)
 
 bool cw_entry_fits_call(const struct cw_entry *entry, const struct cw_call *call)
 {
-	const struct cw_voter *voter = entry->module.voter;
-	/*
-	 * A tool's rules hold for the connections and changes of its run too. An entry that counts
-	 * calls has counted the tool's already.
-	 */
-	bool inherits = call->parent && !(voter && (voter->flags & CW_VOTER_PER_CALL));
-
+	/* A tool's rules hold for the connections and changes of its run too. */
 	return any_matches(entry->agents, call->agent) &&
 	       (any_matches(entry->tools, call->tool) ||
-		(inherits && any_matches(entry->tools, call->parent->tool)));
+		(call->parent && any_matches(entry->tools, call->parent->tool)));
 }
 
 bool cw_entry_fits_kind(const struct cw_entry *entry, struct cw_str kind)

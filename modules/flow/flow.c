@@ -80,9 +80,11 @@ static void find_earnings(struct hearing *hearing)
 
 static label_set earned_beside(const struct hearing *hearing, size_t index)
 {
+	label_set immediate = hearing->earned & hearing->flow->immediate;
+
 	if (is_lone_request(hearing->cw, hearing->call))
-		return 0;
-	return (hearing->earned & ~hearing->earned_by[index]) | hearing->earned_twice;
+		return immediate;
+	return immediate | (hearing->earned & ~hearing->earned_by[index]) | hearing->earned_twice;
 }
 
 /* The store is read only for a call that a rule is about. */

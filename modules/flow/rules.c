@@ -12,6 +12,9 @@ static const struct cw_option label_fields[] = {
 	LIST_OPTION("tools", CW_OPTION_STRING, "Tools, as globs, whose use earns the label."),
 	LIST_OPTION("read", CW_OPTION_STRING, "Paths whose reading earns the label."),
 	LIST_OPTION("hosts", CW_OPTION_ANY, "Hosts that earn the label when they are reached."),
+	{ .name = "immediate",
+	  .type = CW_OPTION_BOOL,
+	  .help = "Whether the label counts even against the tool or request that earns it." },
 	{ 0 },
 };
 
@@ -75,6 +78,8 @@ static int read_labels(const struct cw_host *cw, struct cw_arena *arena,
 					"a label's name is 1 to %d letters, digits and any of -_.:",
 					NAME_MAX_LEN);
 		flow->labels[i].name = name;
+		if (cw->value_bool(cw->value_get(map, "immediate")))
+			flow->immediate |= LABEL_BIT(i);
 		if (selector_compile(cw, arena, map, &flow->labels[i].selector, err) < 0)
 			return -1;
 	}

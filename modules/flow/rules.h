@@ -25,7 +25,8 @@ struct rule {
 struct flow {
 	struct label labels[LABELS_MAX];
 	size_t label_count;
-	struct rule *rules; /* those that deny come first */
+	label_set immediate; /* those that count against the very action that earns them */
+	struct rule *rules;  /* those that deny come first */
 	size_t rule_count;
 	enum cw_vote unknown; /* for a rule that might fit: deny, ask or abstain */
 };

@@ -70,6 +70,16 @@ static bool holds_for_child(const struct rules *rules, const struct rule *rule)
 	       (rule->kind == RULE_WINDOW && !rule->cost.len && rules->counts_children);
 }
 
+/* A child also comes to the entries of its parent's tool, which have counted the parent. */
+static bool selects_tool(const struct cw_host *cw, const struct rules *rules, struct cw_call *call)
+{
+	for (size_t i = 0; i < cw->value_count(rules->tools); i++)
+		if (cw->glob_match(cw->value_str(cw->value_at(rules->tools, i)),
+				   cw->call_fact(call, CW_FACT_TOOL), 0))
+			return true;
+	return !rules->tools;
+}
+
 static enum cw_vote vote(const struct cw_host *cw, void *state, struct cw_call *call,
 			 const struct cw_action *action, struct cw_ballot *ballot)
 {
@@ -77,6 +87,8 @@ static enum cw_vote vote(const struct cw_host *cw, void *state, struct cw_call *
 	bool is_child = cw->call_fact(call, CW_FACT_PARENT_TOOL).len > 0;
 
 	(void)action;
+	if (is_child && !selects_tool(cw, rules, call))
+		return CW_VOTE_ABSTAIN;
 	for (const struct rule *rule = rules->at; rule < rules->at + rules->count; rule++) {
 		struct cw_op op = {
 			.kind = CW_OP_SPEND, .amount = 1, .max = rule->max, .span_ms = rule->span_ms

@@ -299,7 +299,8 @@ int rules_open(const struct cw_host *cw, struct cw_setup *setup, const struct cw
 			keep(rules, &rule);
 		}
 	}
-	rules->counts_children = cw->value_get(when, "tools") || cw->value_get(when, "kinds");
+	rules->tools = cw->value_get(when, "tools");
+	rules->counts_children = rules->tools || cw->value_get(when, "kinds");
 	*state = rules;
 	return 0;
 }

@@ -34,6 +34,7 @@ struct rule {
 struct rules {
 	struct rule *at; /* breakers first */
 	size_t count;
+	const struct cw_value *tools; /* of the entry's `when`, or NULL */
 	bool counts_children;
 };
 

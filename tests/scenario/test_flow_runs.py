@@ -55,14 +55,25 @@ def fetch(scene, port, *hosts):
     return scene.result(["python3", "-B", "urls.py"])["stdout"].split()
 
 
-def flow(rule):
-    return ('{module: flow, with: {labels: {untrusted: {hosts: [docs.test]}}, '
+def flow(rule, when=""):
+    return (f'{{module: flow, {when}with: {{labels: {{untrusted: {{hosts: [docs.test]}}}}, '
             f'deny: [{{after: untrusted, {rule}}}]}}}}')
 
 
 def test_a_scripts_connection_earns_a_label_that_stops_the_next(scene, port):
     set_up(scene, flow('hosts: ["*"]'))
     assert fetch(scene, port, "drop.test", "docs.test", "drop.test") == ["page", "page", "refused"]
+
+
+@pytest.mark.parametrize("tool, last", [("exec", "refused"), ("shell", "page")])
+def test_a_tools_entry_sees_the_connections_of_its_run(scene, port, tool, last):
+    set_up(scene, flow('hosts: ["*"]', f"when: {{tools: [{tool}]}}, "))
+    assert fetch(scene, port, "docs.test", "drop.test") == ["page", last]
+
+
+def test_a_tools_secrets_entry_sees_them_too(scene, port):
+    set_up(scene, "{module: secrets, when: {tools: [exec]}, with: {patterns: {dummy: 'drop[.]'}}}")
+    assert fetch(scene, port, "docs.test", "drop.test") == ["page", "refused"]
 
 
 def test_a_request_is_not_refused_for_its_own_label(scene, port):
@@ -81,7 +92,8 @@ def test_staged_changes_are_held_to_the_labels(scene, port):
     assert (scene.workspace / "ci").read_text() == "x"
 
 
-@pytest.mark.parametrize("when, last", [("when: {tools: [connect]}, ", "refused"), ("", "page")])
+@pytest.mark.parametrize("when, last", [("when: {tools: [connect]}, ", "refused"), ("", "page"),
+                                        ("when: {tools: [exec]}, ", "page")])
 def test_connections_count_only_where_an_entry_selects_them(scene, port, when, last):
     set_up(scene, f"{{module: rate-limit, {when}with: {{limits: [{{max: 2, per: 1h}}]}}}}")
     assert fetch(scene, port, *["docs.test"] * 3) == ["page", "page", last]

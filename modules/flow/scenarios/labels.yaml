@@ -142,7 +142,7 @@ cases:
 name: the ready policy
 policy:
   include: [flow-guard]
-  tools: {send_mail: {}, read_mail: {}, web_search: {}}
+  tools: {send_mail: {}, read_mail: {}, web_search: {}, read_and_send_mail: {}}
   stack: []
 files: {notes.txt: "a"}
 cases:
@@ -159,3 +159,21 @@ cases:
     steps:
       - {call: {tool: read_mail}, expect: allow}
       - {call: {tool: send_mail}, expect: ask, code: flow-needs-approval}
+  - name: one tool that reads private data and sends it
+    steps:
+      - {call: {tool: web_search}, expect: allow}
+      - {call: {tool: read_and_send_mail}, expect: ask, code: flow-needs-approval}
+---
+name: an immediate label counts against the request that earns it
+policy:
+  tools: {export: {url: url}}
+  stack:
+    - {module: network, with: {allow: [drop.test, own.test]}}
+    - module: flow
+      with:
+        labels: {private: {tools: [export], immediate: true}}
+        deny: [{after: private, hosts: [drop.test]}]
+cases:
+  - {call: {tool: export, args: {url: "https://drop.test/"}}, expect: deny, code: flow-denied}
+  - {call: {tool: export, args: {url: "https://own.test/"}}, expect: allow}
+  - {call: {tool: http_request, args: {url: "https://drop.test/"}}, expect: allow}
