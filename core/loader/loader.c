@@ -2,12 +2,15 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <sodium.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/path/path.h"
 #include "core/sign/sign.h"
 #include "core/util/arena.h"
+#include "core/util/buf.h"
 #include "core/util/error.h"
 #include "core/util/file.h"
 #include "core/util/text.h"
@@ -79,16 +82,63 @@ static int check_writers(struct cw_arena *arena, const struct cw_layout *layout,
 	return 0;
 }
 
-static int check_signature(const struct cw_trust *trust, struct cw_str path, struct cw_error *err)
+/*
+ * A path for `fd` that no other bytes have had. The dynamic linker answers a name that it has seen
+ * with what it loaded then, and descriptors are reused, so each bit of the hash adds "/" or "./".
+ */
+static struct cw_str name_for_copy(struct cw_arena *arena, int fd, struct cw_str bytes)
+{
+	unsigned char hash[crypto_generichash_BYTES];
+	struct cw_buf name = { .arena = arena };
+
+	crypto_generichash(hash, sizeof(hash), (const unsigned char *)bytes.ptr, bytes.len, NULL,
+			   0);
+	cw_buf_add(&name, cw_str_of("/proc/self/fd/"));
+	for (size_t bit = 0; bit < 8 * sizeof(hash); bit++)
+		cw_buf_add(&name, cw_str_of(hash[bit / 8] >> bit % 8 & 1 ? "./" : "/"));
+	cw_buf_format(&name, "%d", fd);
+	return cw_buf_str(&name);
+}
+
+/* Never unloaded: a module's libraries may leave destructors on the embedder's threads. */
+static void *open_library(struct cw_str name, struct cw_str shown, struct cw_error *err)
+{
+	void *handle = dlopen(name.ptr, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+	const char *cause = handle ? NULL : dlerror();
+
+	if (cause && strncmp(cause, name.ptr, name.len) == 0)
+		cw_fail(err, NULL, "cannot load the module %s%s", shown.ptr, cause + name.len);
+	else if (!handle)
+		cw_fail(err, NULL, "cannot load the module %s: %s", shown.ptr, cause);
+	return handle;
+}
+
+/* Loads a copy of the bytes that were checked, so that swapping the file changes nothing. */
+static void *open_signed(const struct cw_trust *trust, struct cw_str path, struct cw_error *err)
 {
 	struct cw_arena *scratch = cw_arena_new();
-	struct cw_str bytes;
-	int rc = cw_file_read(scratch, path.ptr, MODULE_FILE_MAX, &bytes, err);
+	struct cw_str bytes, name;
+	void *handle = NULL;
+	int fd = -1;
 
-	if (rc == 0)
-		rc = cw_trust_check(trust, scratch, path.ptr, bytes, err);
+	if (cw_file_read(scratch, path.ptr, MODULE_FILE_MAX, &bytes, err) < 0 ||
+	    cw_trust_check(trust, scratch, path.ptr, bytes, err) < 0)
+		goto out;
+	fd = memfd_create("callward-module", MFD_CLOEXEC);
+	if (fd < 0 || write(fd, bytes.ptr, bytes.len) != (ssize_t)bytes.len) {
+		cw_fail(err, NULL, "cannot copy the module %s: %s", path.ptr, strerror(errno));
+		goto out;
+	}
+	name = name_for_copy(scratch, fd, bytes);
+	if (cw_arena_failed(scratch))
+		cw_fail_memory(err);
+	else
+		handle = open_library(name, path, err);
+out:
+	if (fd >= 0)
+		close(fd);
 	cw_arena_free(scratch);
-	return rc;
+	return handle;
 }
 
 /* What a descriptor lacks that the core would call, or NULL. */
@@ -152,13 +202,12 @@ int cw_module_load(struct cw_arena *arena, const struct cw_layout *layout,
 
 	if (cw_arena_failed(arena))
 		return cw_fail_memory(err);
-	if (check_writers(arena, layout, path, err) < 0 ||
-	    (trust && !installed && check_signature(trust, path, err) < 0))
+	if (check_writers(arena, layout, path, err) < 0)
 		return -1;
-	/* Never unloaded: a module's libraries may leave destructors on the embedder's threads. */
-	handle = dlopen(path.ptr, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+	handle =
+		trust && !installed ? open_signed(trust, path, err) : open_library(path, path, err);
 	if (!handle)
-		return cw_fail(err, NULL, "cannot load the module: %s", dlerror());
+		return -1;
 	rc = copy_descriptor(dlsym(handle, "callward_module"), path, module, err);
 	dlclose(handle);
 	return rc;

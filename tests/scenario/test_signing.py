@@ -36,9 +36,28 @@ def test_each_program_takes_the_others_files(shell, keygen, sign):
     assert "(bad-signature)" in shell("callward verify -k k.pub file", 1)
 
 
+# Both programs do a 256th of the work that they ask for, so they must still ask for the same.
+QUICK_SCRYPT = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+typedef unsigned long long count;
+int crypto_pwhash_scryptsalsa208sha256(void *key, count key_len, void *password, count len,
+                                       void *salt, count ops, size_t memory)
+{
+    __typeof__(crypto_pwhash_scryptsalsa208sha256) *real = dlsym(RTLD_NEXT, __func__);
+    return real(key, key_len, password, len, salt, ops / 256, memory / 256);
+}
+"""
+
+
 @pytest.mark.plain_only
-def test_minisign_takes_a_key_with_a_password(shell):
+def test_minisign_takes_a_key_with_a_password(scene, shell):
+    scene.write("quick.c", QUICK_SCRYPT)
+    shell("cc -shared -fPIC -o quick.so quick.c")
+    scene.env["LD_PRELOAD"] = str(scene.workspace / "quick.so")
     shell("callward keygen -s k.key", stdin="dummy pass\n")
+    key = base64.b64decode((scene.workspace / "k.key").read_text().split("\n")[1])
+    assert struct.unpack("<QQ", key[38:54]) == (1 << 25, 1 << 30)
     shell("minisign -S -s k.key -m file; callward verify -k k.pub file", stdin="dummy pass\n")
 
 
@@ -161,3 +180,24 @@ def test_trusted_keys_demand_signed_policies_scripts_and_modules(scene, shell):
             ("cp part.yaml lax; callward sign lax; mv lax.minisig part.yaml.minisig", '"lax"'),
             (f"minisign -S -s {scene.state}/signing.key -t expires:9 -m part.yaml", "expired")]:
         assert words in shell(f"cd @CONF@; {sign}; {check}", 2)
+
+
+def test_each_signed_module_is_loaded_from_its_checked_copy(scene, shell):
+    for name in ("tool", "command"):
+        shutil.copy(scene.prefix / f"lib/callward/modules/{name}.so", scene.conf)
+    scene.policy("""
+        stack:
+          - {module: ./tool.so, with: {allow: [exec]}}
+          - {module: ./command.so, with: {allow: [date]}}
+    """)
+    shell("mkdir -p ~/.config/callward/trusted-keys; cd @CONF@;"
+          "callward keygen -W -p ~/.config/callward/trusted-keys/me.pub;"
+          "callward sign policy.yaml tool.so command.so")
+    assert [verdict["decision"] for verdict in scene.submit_all("check", [["date"], ["id"]])] == [
+        "allow", "deny"]
+    loaded = shell("LD_DEBUG=files callward check -p @CONF@/policy.yaml -- date")
+    assert "file=/proc/self/fd/" in loaded and f"file={scene.conf}" not in loaded
+
+    shell("cd @CONF@; echo text > tool.so; callward sign tool.so")
+    assert f"cannot load the module {scene.conf}/tool.so: file too short" in shell(
+        "callward check -p @CONF@/policy.yaml -- date", 2)
