@@ -58,6 +58,23 @@ static int find_usual(struct cw_arena *arena, const struct cw_layout *layout, st
 	return 0;
 }
 
+/* `path` is `name` with each ".." taken out by its text. */
+static int check_same_file(struct cw_arena *arena, const char *name, struct cw_str path,
+			   struct cw_error *err)
+{
+	struct cw_str meant, found;
+
+	if (!strstr(name, "../"))
+		return 0;
+	if (cw_layout_absolute(arena, name, true, &meant, err) < 0 ||
+	    cw_layout_absolute(arena, path.ptr, true, &found, err) < 0)
+		return -1;
+	if (!cw_str_equal(meant, found))
+		return cw_fail(err, NULL, "the policy %s has \"..\" after a link; name it as %s",
+			       name, meant.ptr);
+	return 0;
+}
+
 int cw_policy_find(struct cw_arena *arena, const char *name, struct cw_str *path,
 		   struct cw_error *err)
 {
@@ -73,7 +90,8 @@ int cw_policy_find(struct cw_arena *arena, const char *name, struct cw_str *path
 		return find_usual(arena, &layout, path);
 	if (is_bare(name) && find_installed(arena, &layout, name, path))
 		return 0;
-	if (cw_layout_absolute(arena, name, false, path, err) < 0)
+	if (cw_layout_absolute(arena, name, false, path, err) < 0 ||
+	    check_same_file(arena, name, *path, err) < 0)
 		return -1;
 	return is_there(*path) ? 0 : fail_missing(arena, &layout, NULL, name, *path, err);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/command/command.h"
+#include "core/path/parts.h"
 #include "core/path/path.h"
 #include "core/policy/catalogue.h"
 #include "core/policy/entry.h"
@@ -133,8 +134,7 @@ static int read_file(struct loading *loading, struct cw_str path, const struct c
 	if (!file)
 		return cw_fail_memory(err);
 	cw_table_put(setup.arena, &loading->seen, real, file);
-	setup.folder = path;
-	setup.folder = file->folder = cw_setup_path(&setup, cw_str_of(".."));
+	setup.folder = file->folder = cw_arena_copy(setup.arena, cw_path_parent(path));
 
 	keys = read_keys(&setup, path, at, err);
 	if (!keys)

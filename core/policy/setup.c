@@ -51,6 +51,13 @@ struct cw_str cw_setup_path(struct cw_setup *setup, struct cw_str given)
 		base = setup->policy->layout.home;
 		given = cw_arena_format(setup->arena, ".%.*s", (int)given.len - 1, given.ptr + 1);
 	}
+	/*
+	 * The folder may have been reached by a link, and ".." leaves the real one. Links in
+	 * `given` are not followed for it: one that a call could make would choose what the next
+	 * load finds.
+	 */
+	if (cw_str_starts(given, "../") || cw_str_starts(given, "./../"))
+		cw_path_resolve(setup->arena, cw_str_of("/"), base, CW_RESOLVE_LINKS, &base, NULL);
 	/* One that is too long stays as it is, and fails with its cause when it is opened. */
 	if (cw_path_resolve(setup->arena, base, given, CW_RESOLVE_LEXICAL, &path, NULL) < 0)
 		return cw_arena_format(setup->arena, "%s/%.*s", base.ptr, (int)given.len,

@@ -154,3 +154,28 @@ def test_callwards_own_files_are_protected_inside_the_workspace(scene):
     for call, verdict in zip(refused + allowed, scene.submit_all("check", refused + allowed)):
         assert ("protected-path" in codes(verdict)) == (call in refused), (call, verdict)
         assert verdict["decision"] == ("deny" if call in refused else "allow")
+
+
+def test_two_dots_leave_the_folder_that_a_link_leads_to(scene):
+    scene.write("@OUT@/base.yaml", "version: 1\ntools: {real: {}}\n")
+    scene.write("@CONF@/base.yaml", "version: 1\ntools: {decoy: {}}\n")
+    scene.write("@OUT@/team/policy.yaml", "version: 1\ninclude: [../base.yaml]\n")
+    (scene.conf / "team").symlink_to(scene.outside / "team")
+    scene.policy_file = scene.conf / "team/policy.yaml"
+    verdicts = scene.submit_all("check", [{"tool": "real"}, {"tool": "decoy"}])
+    assert [verdict["decision"] for verdict in verdicts] == ["allow", "deny"]
+
+    def check(policy):
+        return scene.callward("check", "-p", policy, "-", stdin='{"tool": "real"}')
+
+    assert check("@OUT@/team/../base.yaml").returncode == 0
+    done = check("@CONF@/team/../base.yaml")
+    assert done.returncode == 2 and f"name it as {scene.outside}/base.yaml" in done.stderr
+
+
+def test_files_of_like_names_keep_their_counters_apart(scene):
+    stack = "stack: [{module: rate-limit, with: {limits: [{max: 2, per: 1h}]}}]\n"
+    scene.write("@CONF@/policy.base.yaml", "version: 1\ntools: {ping: {}}\n" + stack)
+    scene.policy("include: [policy.base.yaml]\n" + stack)
+    verdicts = scene.submit_all("authorize", [{"tool": "ping"}] * 3)
+    assert [verdict["decision"] for verdict in verdicts] == ["allow", "allow", "deny"]
