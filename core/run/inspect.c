@@ -11,6 +11,11 @@ struct mask {
 	struct cw_str label;
 };
 
+struct cw_held {
+	struct cw_buf bytes; /* what an entry kept back */
+	bool streams; /* it has let some of the stream through, so it does not wait for all */
+};
+
 struct cw_text {
 	struct cw_arena *arena;
 	struct cw_str bytes;
@@ -151,6 +156,20 @@ static int pass(struct cw_inspection *inspection, const struct cw_entry *entry, 
 	return cw_arena_failed(arena) ? -1 : 0;
 }
 
+static int pass_piece(struct cw_inspection *inspection, const struct cw_entry *entry,
+		      struct cw_held *held, struct cw_str *bytes, bool last)
+{
+	if (!last || inspection->cut) {
+		if (pass(inspection, entry, &held->bytes, bytes, false) < 0)
+			return -1;
+		held->streams |= bytes->len > 0;
+		/* What such an entry still holds at a cut may be the first half of a secret. */
+		if (!last || held->streams)
+			return 0;
+	}
+	return pass(inspection, entry, &held->bytes, bytes, true);
+}
+
 int cw_inspect(struct cw_inspection *inspection, struct cw_str *bytes, bool last)
 {
 	struct cw_verdict *verdict = inspection->verdict;
@@ -170,7 +189,8 @@ int cw_inspect(struct cw_inspection *inspection, struct cw_str *bytes, bool last
 		if (!entry->module.inspector ||
 		    (verdict->call.action_count > 0 && !cw_entry_applies(entry, &verdict->call)))
 			continue;
-		if (pass(inspection, entry, stream ? &inspection->held[i] : NULL, bytes, last) < 0)
+		if ((stream ? pass_piece(inspection, entry, &inspection->held[i], bytes, last)
+			    : pass(inspection, entry, NULL, bytes, last)) < 0)
 			return -1;
 	}
 	return 0;

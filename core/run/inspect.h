@@ -4,11 +4,14 @@
 
 #include "core/stack/verdict.h"
 
+struct cw_held;
+
 /* One stream on its way. Start it as { verdict, place }. */
 struct cw_inspection {
 	struct cw_verdict *verdict;
 	enum cw_place place;
-	struct cw_buf *held; /* for each entry, what it kept back */
+	struct cw_held *held; /* for each entry */
+	bool cut;             /* the stream ends because no more of it was taken */
 };
 
 /* Takes a piece, and gives in its place what may be shown now. Fails if the text is withheld. */

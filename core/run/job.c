@@ -47,8 +47,8 @@ static int set_up(struct cw_verdict *verdict, struct cw_run *run, struct cw_erro
 		.executor = cw_grant_executor(verdict),
 		.task = cw_call_task(&verdict->call, verdict->tool, err),
 		.result = blank_result(arena),
-		.inspections = { { verdict, CW_PLACE_STDOUT, NULL },
-				 { verdict, CW_PLACE_STDERR, NULL } },
+		.inspections = { { .verdict = verdict, .place = CW_PLACE_STDOUT },
+				 { .verdict = verdict, .place = CW_PLACE_STDERR } },
 		.captured = { { .arena = arena }, { .arena = arena } },
 	};
 	if (cw_arena_failed(arena))

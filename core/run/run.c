@@ -76,14 +76,18 @@ static void inspect_and_deliver(struct cw_run *run, enum cw_stream stream, struc
 				bool last)
 {
 	int64_t room = cw_run_limit(run, CW_LIMIT_OUTPUT) - run->shown;
+	struct cw_inspection *inspection = &run->inspections[stream == CW_STDERR];
 
-	if (run->verdict->withheld ||
-	    cw_inspect(&run->inspections[stream == CW_STDERR], &bytes, last) < 0) {
+	inspection->cut = run->truncated;
+	if (run->verdict->withheld || cw_inspect(inspection, &bytes, last) < 0) {
 		run->verdict->withheld = true;
 		return;
 	}
-	if (run->truncated && (int64_t)bytes.len > room)
-		bytes.len = room > 0 ? (size_t)room : 0;
+	/* A mask can be longer than what it hides. */
+	if ((int64_t)bytes.len > room) {
+		bytes.len = (size_t)room;
+		run->truncated = true;
+	}
 	run->shown += (int64_t)bytes.len;
 	deliver(run, stream, bytes);
 }
