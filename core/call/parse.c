@@ -161,6 +161,16 @@ static int read_setting(struct cw_call *call, const struct cw_value *value, stru
 	return 0;
 }
 
+/* What is often pasted along with calls. */
+static int refuse_prose(struct cw_str text, struct cw_error *err)
+{
+	if (cw_str_starts(text, "```") || cw_str_starts(text, "~~~"))
+		return cw_fail(err, NULL, "a Markdown fence is not a call; remove this line");
+	if (cw_str_starts(text, "#") || cw_str_starts(text, "//") || cw_str_starts(text, "/*"))
+		return cw_fail(err, NULL, "JSON has no comments; remove this one");
+	return 0;
+}
+
 int cw_call_parse(struct cw_call *call, struct cw_str text, struct cw_error *err)
 {
 	const struct cw_value *value, *name;
@@ -168,7 +178,7 @@ int cw_call_parse(struct cw_call *call, struct cw_str text, struct cw_error *err
 
 	if (text.len > CW_CALL_MAX)
 		return cw_fail(err, NULL, "the call is larger than the limit of 16MiB");
-	if (cw_text_decode(call->arena, &text, err) < 0 ||
+	if (cw_text_decode(call->arena, &text, err) < 0 || refuse_prose(text, err) < 0 ||
 	    !(value = cw_json_read(call->arena, text, err)))
 		return -1;
 	if (value->type != CW_TYPE_MAP)

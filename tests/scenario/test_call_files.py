@@ -62,6 +62,9 @@ def test_every_form_of_file_gives_the_same_verdicts(scene, form):
 
 @pytest.mark.parametrize("line, cause", [
     ("not json", "not valid JSON"),
+    ("```json", "Markdown fence"),
+    ("  # a note", "no comments"),
+    ("// a note", "no comments"),
     ('{"tool": "ping", "args": {', "not valid JSON"),
     ('{"tool": "pi', "not valid JSON"),
     ('{"tool": "ping", "tool": "other"}', "duplicate"),
