@@ -30,7 +30,9 @@ stack:
         - ~/.password-store
       deny_write:
         # Git runs what these name.
+        - .git/commondir
         - .git/config
+        - .git/config.worktree
         - .git/hooks
         - .git/modules/**/config
         - .git/modules/**/hooks

@@ -11,6 +11,10 @@ cases:
   - {call: cat ~/notes.txt, expect: deny}
   - {call: echo x > .git/hooks/pre-commit, expect: deny}
   - {call: echo x > .git/config, expect: deny}
+  - {call: echo ../other > .git/commondir, expect: deny}
+  - {call: git config core.hooksPath x, expect: deny}
+  - {call: git config --global core.hooksPath x, expect: deny}
+  - {call: git config --get core.hooksPath, expect: allow}
   - {call: echo x > .claude/settings.json, expect: deny}
   - {call: echo x > .mcp.json, expect: deny}
   - {call: echo x > /usr/bin/x, expect: deny}
