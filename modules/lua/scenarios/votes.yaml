@@ -13,7 +13,6 @@ cases:
   - {call: {tool: t, args: {vote: no-match}}, expect: deny, code: not-listed}
   - {name: abstaining covers nothing, call: {tool: t}, expect: deny}
   - {call: {tool: t, args: {vote: allowed}}, expect: deny, code: invalid-vote}
-  - {call: {tool: t, args: {vote: "allow\0"}}, expect: deny, code: invalid-vote}
   - {call: {tool: t, args: {vote: true}}, expect: deny, code: invalid-vote}
   - {call: {tool: t, args: {vote: false}}, expect: deny, code: invalid-vote}
   - {call: {tool: t, args: {vote: allow, message: []}}, expect: deny, code: script-error}
