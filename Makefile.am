@@ -74,6 +74,10 @@ include modules/command/local.mk
 include modules/executor/local.mk
 include modules/executor/egress/local.mk
 include modules/executor/files/local.mk
+include modules/executor-e2b/local.mk
+include modules/executor-oci/local.mk
+include modules/executor-vm/local.mk
+include modules/executor-wasi/local.mk
 include modules/filesystem/local.mk
 include modules/flow/local.mk
 include modules/lua/local.mk
