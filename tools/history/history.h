@@ -1,0 +1,63 @@
+/* A log as a history of calls: its records in order, and what each says that the policy did. */
+#ifndef CW_TOOLS_HISTORY_H
+#define CW_TOOLS_HISTORY_H
+
+#include "../audit/log.h"
+#include "../common/cli.h"
+
+struct record {
+	struct cw_arena *arena; /* freed with the record */
+	const struct cw_value *value;
+	struct log_line line;
+};
+
+/* Returns 0 to go on, or -1. */
+typedef int history_fn(void *user, const struct record *record, struct cw_error *err);
+
+struct history {
+	const char *path;  /* as for log_open */
+	const char *label; /* for progress */
+	history_fn *on_decision, *on_result;
+	void *user;
+
+	bool is_verified; /* set by history_read */
+};
+
+/* Reads the whole log. One that does not verify is read all the same, with a warning. */
+int history_read(struct history *history, struct cw_error *err);
+
+/* What a policy made of a call. */
+enum outcome {
+	OUTCOME_NONE, /* nothing: the call was unreadable, or the log, a store or the host failed */
+	OUTCOME_DENY,
+	OUTCOME_ASK, /* whatever a person then said */
+	OUTCOME_ALLOW,
+};
+
+/* Both take a decision record or a verdict. */
+enum outcome history_outcome(const struct cw_value *verdict);
+bool history_went_ahead(const struct cw_value *verdict);
+
+/* Whether a reason of a verdict counted, as against one that was only reported. */
+bool history_reason_counts(const struct cw_value *reason);
+
+const char *outcome_name(enum outcome outcome);
+
+/* A verdict as a value, with a set of enum cw_detail. */
+const struct cw_value *verdict_value(struct cw_arena *arena, struct cw_verdict *verdict,
+				     unsigned details);
+
+static inline const char *text_at(const struct cw_value *value, const char *path)
+{
+	return log_text(value, path).ptr;
+}
+
+static inline bool text_is(const struct cw_value *value, const char *path, const char *text)
+{
+	return cw_str_is(log_text(value, path), text);
+}
+
+/* Whether `word` is one of `words`, which have a space before and after each. */
+bool is_among(const char *word, const char *words);
+
+#endif

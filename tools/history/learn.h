@@ -1,0 +1,128 @@
+/*
+ * callward learn. Each subject notes the actions of its kinds as the log goes by, and at the end
+ * prints its part of the policy.
+ */
+#ifndef CW_TOOLS_LEARN_H
+#define CW_TOOLS_LEARN_H
+
+#include "history.h"
+#include "quote.h"
+#include "set.h"
+
+#define PROBES_MAX 64
+#define LIMIT_COUNT (CW_LIMIT_TRAFFIC + 1)
+
+/* A set of outcomes. */
+#define SEEN(outcome) (1U << (outcome))
+
+/* Why the policy falls short of the log. */
+enum gap {
+	GAP_GUARD,
+	GAP_CONFLICT,
+	GAP_UNWRITABLE,
+	GAP_UNMAPPED,
+	GAP_PROTECTED,
+	GAP_COUNT
+};
+
+struct learner {
+	const struct cw_host *cw;
+	struct cw_arena *arena;
+	const char *scratch, *home;
+	bool takes_refused;
+	int64_t decisions, allowed;
+	struct {
+		int64_t count, first;
+	} gaps[GAP_COUNT];
+
+	struct set probes;
+	struct cw_arena *probe_arena;
+	struct cw_error probe_fault; /* why the last that failed did not load */
+
+	struct set catalogues, tools;
+	struct set programs;
+	unsigned opaque;
+	struct set paths;
+	unsigned unknown_path;
+	bool breaks_protections;
+	bool runs_read, runs_write; /* a run may have done so in its workspace, unseen */
+	bool has_staged, has_direct;
+	struct set hosts, pins;
+	unsigned unknown_host;
+	struct set tables;
+	int64_t used[LIMIT_COUNT], wanted[LIMIT_COUNT], results;
+};
+
+/* One action of a logged call, and what the policy should make of it. */
+struct lesson {
+	struct cw_arena *arena; /* the record's */
+	const struct cw_value *record, *action;
+	size_t index;
+	enum outcome outcome;
+	const char *catalogue; /* lines of a policy that give the call's tool its meaning */
+};
+
+#define FORMAT(arena, ...) cw_host_get()->format(arena, __VA_ARGS__).ptr
+
+/* ---- learn.c ---- */
+
+void note_gap(struct learner *l, enum gap gap, int64_t record);
+int64_t lesson_number(const struct lesson *lesson);
+
+/* Whether a value is a text that the log has whole: not null, masked or cut, and with no NUL. */
+bool is_whole(const struct cw_value *text);
+
+/* Prints `name` and a list, as an option of an entry, unless the set is empty. */
+void print_rules(struct learner *l, const char *name, const struct set *rules);
+
+/* Prints an option such as `unknown`, after its comment, if `seen` has an allow or an ask. */
+void print_fate(const char *name, unsigned seen, const char *comment);
+
+/* ---- probe.c: the engine itself says how it reads a call, and what a rule would fit ---- */
+
+/* The verdict, with votes, of a policy that has these lines; NULL if that does not load. */
+const struct cw_value *probe(struct learner *l, struct cw_arena *arena, const char *lines,
+			     const char *workspace, const struct cw_value *call);
+
+/* A call of a built-in tool that has one argument. */
+const struct cw_value *probe_call(struct cw_arena *arena, const char *tool, const char *name,
+				  const char *text);
+
+/* A module's vote on an action of that verdict; NULL if it cast none. */
+const struct cw_value *probe_vote(const struct cw_value *verdict, const char *module, size_t action);
+
+void probes_close(struct learner *l);
+
+/* ---- The subjects ---- */
+
+int tools_open(struct learner *l, struct cw_error *err);
+/* Finds what the arguments of the call's tool mean. Returns the lines for lesson->catalogue. */
+const char *tools_explain(struct learner *l, const struct lesson *lesson);
+void tools_learn(struct learner *l, const struct lesson *lesson);
+void tools_print_includes(struct learner *l, bool has_protections);
+void tools_print_catalogue(struct learner *l);
+void tools_print(struct learner *l);
+bool tools_need_sql(const struct learner *l);
+
+void commands_learn(struct learner *l, const struct lesson *lesson);
+void commands_print(struct learner *l);
+
+void paths_learn(struct learner *l, const struct lesson *lesson);
+void paths_print(struct learner *l);
+
+void hosts_learn(struct learner *l, const struct lesson *lesson);
+void hosts_print(struct learner *l);
+
+void tables_learn(struct learner *l, const struct lesson *lesson);
+void tables_print(struct learner *l);
+
+void limits_learn_call(struct learner *l, const struct record *record);
+void limits_learn_result(struct learner *l, const struct cw_value *result);
+void limits_print(struct learner *l);
+
+static inline bool is_staged(const struct learner *l)
+{
+	return l->has_staged && !l->has_direct;
+}
+
+#endif

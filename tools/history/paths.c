@@ -1,0 +1,298 @@
+/* Learns the `filesystem` entry: a tree of the paths that were used, folded into folders. */
+#include <sys/stat.h>
+
+#include "learn.h"
+
+/* A folder stands for what is in it once this many of its entries have a rule. */
+#define FOLD_AT 3
+#define FOLD_WORKSPACE_AT 8
+/* Outside the workspace and the home folder, so many parts make a folder specific enough. */
+#define FAIR_DEPTH 3
+#define PATTERN_MAX 4000
+
+#define NEED_NO_RULE " /dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr "
+/* In a sandbox these need the folder that they make, replace or remove a name in. */
+#define CHANGE_NAMES " cp ln mkdir mv rm rmdir sed "
+
+/* Its key is "/a/b", "~/a/b" or "./a/b". Arrays go by enum cw_access. */
+struct node {
+	struct member member;
+	struct node *parent;
+	bool is_broad;   /* too wide to grant for what is in it */
+	bool is_listed;  /* a broad folder whose names alone were read */
+	bool is_protected; /* `protections` makes the same refusal */
+	bool is_crossed; /* an allowed action took all beneath it */
+	enum cw_access granted, used_beneath, asked, refused;
+	unsigned entries[CW_ACCESS_WRITE + 1]; /* those with a rule, for folding */
+	int64_t objected_at;
+};
+
+static bool is_within(const char *path, const char *folder)
+{
+	return *folder && cw_host_get()->path_within(cw_str_of(path), cw_str_of(folder));
+}
+
+static const char *key_of(struct learner *l, const struct lesson *lesson, const char *path)
+{
+	const char *workspace = text_at(lesson->record, "workspace");
+
+	if (workspace[1] && is_within(path, workspace))
+		return FORMAT(lesson->arena, ".%s", path + strlen(workspace));
+	if (is_within(path, l->home))
+		return FORMAT(lesson->arena, "~%s", path + strlen(l->home));
+	return path;
+}
+
+static bool is_broad(const struct learner *l, const char *key, const char *path,
+		     const char *workspace)
+{
+	int depth = 0;
+
+	if (key[0] == '.')
+		return !key[1] && is_within(l->home, workspace);
+	for (const char *at = key; *at; at++)
+		depth += *at == '/';
+	if (is_within(workspace, path) || is_within(l->home, path))
+		return true;
+	return key[0] == '~' ? is_among(key, " ~/.cache ~/.config ~/.local ~/.local/share ")
+			     : depth < FAIR_DEPTH;
+}
+
+static struct node *node_for(struct learner *l, const struct lesson *lesson, const char *path)
+{
+	const char *key = key_of(l, lesson, path), *slash = strrchr(path, '/');
+	struct node *node = set_find(&l->paths, key);
+
+	if (node || !(node = set_add(l->arena, &l->paths, key, sizeof(*node))))
+		return node;
+	node->is_broad = is_broad(l, key, path, text_at(lesson->record, "workspace"));
+	if (key[1])
+		node->parent = node_for(
+			l, lesson,
+			FORMAT(lesson->arena, "%.*s", slash == path ? 1 : (int)(slash - path), path));
+	return node;
+}
+
+static bool is_protected(struct learner *l, const struct lesson *lesson, const char *path,
+			 enum cw_access access)
+{
+	const char *tool = access == CW_ACCESS_READ ? "read_file" : "write_file";
+	const struct cw_value *verdict =
+		probe(l, lesson->arena, "include: protections\n", text_at(lesson->record, "workspace"),
+		      probe_call(lesson->arena, tool, "path", path));
+
+	return text_is(probe_vote(verdict, "filesystem", 1), "vote", "deny");
+}
+
+static bool changes_names(const struct learner *l, const struct lesson *lesson)
+{
+	const struct cw_value *actions = l->cw->value_get(lesson->record, "actions");
+
+	/* The actions of a command's operands follow its own. */
+	for (size_t i = lesson->index; i-- > 0 && text_is(lesson->record, "verb", "run");)
+		if (text_is(l->cw->value_at(actions, i), "kind", "exec"))
+			return is_among(text_at(l->cw->value_at(actions, i), "argv.0"), CHANGE_NAMES);
+	return false;
+}
+
+static bool is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static void raise_to(enum cw_access *held, enum cw_access access)
+{
+	*held = access > *held ? access : *held;
+}
+
+static void note_allowed(struct learner *l, const struct lesson *lesson, struct node *node,
+			 enum cw_access access)
+{
+	const char *path = text_at(lesson->action, "path");
+	bool is_recursive = l->cw->value_bool(l->cw->value_get(lesson->action, "recursive"));
+
+	if (node->granted < access && is_protected(l, lesson, path, access)) {
+		if (!history_went_ahead(lesson->record)) {
+			note_gap(l, GAP_PROTECTED, lesson_number(lesson));
+			return;
+		}
+		l->breaks_protections = true;
+	}
+	for (struct node *above = node; above; above = above->parent)
+		raise_to(&above->used_beneath, access);
+	node->is_crossed |= is_recursive;
+	if (node->is_broad && access == CW_ACCESS_READ && !is_recursive && is_folder(path)) {
+		node->is_listed = true;
+		return;
+	}
+	raise_to(&node->granted, access);
+	if (access == CW_ACCESS_WRITE && node->parent && !node->parent->is_broad &&
+	    changes_names(l, lesson))
+		node->parent->granted = CW_ACCESS_WRITE;
+}
+
+static bool is_plain_path(const struct lesson *lesson, const struct cw_value *value)
+{
+	const char *path = cw_host_get()->value_str(value).ptr;
+	const char *ended = FORMAT(lesson->arena, "%s/", path);
+
+	if (!is_whole(value) || *path != '/' ||
+	    strlen(quote_pattern(lesson->arena, path)) > PATTERN_MAX)
+		return false;
+	return !path[1] || !(strstr(ended, "//") || strstr(ended, "/./") || strstr(ended, "/../"));
+}
+
+void paths_learn(struct learner *l, const struct lesson *lesson)
+{
+	const struct cw_value *value = l->cw->value_get(lesson->action, "path");
+	const char *path = l->cw->value_str(value).ptr;
+	enum cw_access access =
+		text_is(lesson->action, "kind", "read") ? CW_ACCESS_READ : CW_ACCESS_WRITE;
+	bool is_descriptor = strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+	struct node *node;
+
+	if (!*path || (access == CW_ACCESS_WRITE && (is_descriptor || !strcmp(path, "/dev/stdin")) &&
+		       !is_among(path, " /dev/fd/1 /dev/fd/2 "))) {
+		bool ran = lesson->outcome != OUTCOME_DENY && text_is(lesson->record, "verb", "run");
+
+		l->unknown_path |= SEEN(lesson->outcome);
+		l->runs_read |= ran;
+		l->runs_write |= ran && access == CW_ACCESS_WRITE;
+		return;
+	}
+	if (is_descriptor || is_among(path, NEED_NO_RULE))
+		return;
+	node = is_plain_path(lesson, value) ? node_for(l, lesson, path) : NULL;
+	if (!node) {
+		note_gap(l, GAP_UNWRITABLE, lesson_number(lesson));
+	} else if (lesson->outcome == OUTCOME_ALLOW) {
+		note_allowed(l, lesson, node, access);
+	} else if (lesson->outcome == OUTCOME_ASK) {
+		raise_to(&node->asked, access);
+	} else if (!node->refused || access < node->refused) {
+		node->refused = access;
+		node->is_protected = is_protected(l, lesson, path, access);
+	}
+	if (node && lesson->outcome != OUTCOME_ALLOW && !node->objected_at)
+		node->objected_at = lesson_number(lesson);
+}
+
+/* Counts a node's rule towards its folder's, and so upwards while folders gain one. */
+static void count_entry(struct node *node, enum cw_access access)
+{
+	struct node *folder = node->parent;
+
+	if (!folder || folder->is_broad || folder->granted >= access ||
+	    ++folder->entries[access] < (folder->parent ? FOLD_AT : FOLD_WORKSPACE_AT))
+		return;
+	for (enum cw_access gained = folder->granted + 1; gained <= access; gained++)
+		count_entry(folder, gained);
+	folder->granted = access;
+}
+
+/* A folder sorts before its entries, so no rule that folding makes is counted again. */
+static void fold(struct learner *l)
+{
+	SET_EACH(struct node, node, &l->paths)
+		for (enum cw_access access = CW_ACCESS_READ; access <= node->granted; access++)
+			count_entry(node, access);
+}
+
+static const char *pattern_of(struct learner *l, const struct node *node)
+{
+	const char *key = node->member.key;
+
+	/* Without its "./", a first "~" or "!" would mean something. */
+	if (strncmp(key, "./", 2) == 0 && !strchr("~! ", key[2]))
+		key += 2;
+	return quote_pattern(l->arena, key);
+}
+
+struct lists {
+	struct set permits[CW_ACCESS_WRITE + 1], denials[CW_ACCESS_WRITE + 1], ask;
+	struct set listed;
+	bool is_crossed; /* an allowed action took a whole folder that holds a denied path */
+};
+
+static void add_node(struct learner *l, struct lists *lists, const struct node *node)
+{
+	enum cw_access above = CW_ACCESS_NONE, reach;
+	bool is_crossed = false, is_asked = node->asked && !node->used_beneath;
+
+	for (const struct node *folder = node->parent; folder; folder = folder->parent) {
+		raise_to(&above, folder->granted);
+		is_crossed |= folder->is_crossed;
+	}
+	reach = above;
+	raise_to(&reach, node->granted);
+	if (node->granted > above)
+		set_put(l->arena, &lists->permits[node->granted], pattern_of(l, node));
+	if (node->is_listed && !reach)
+		set_put(l->arena, &lists->listed, pattern_of(l, node));
+	if (is_asked)
+		set_put(l->arena, &lists->ask, pattern_of(l, node));
+	else if (node->asked)
+		note_gap(l, GAP_CONFLICT, node->objected_at);
+	if (!node->refused || (node->is_protected && !l->breaks_protections) ||
+	    (node->refused > reach && !is_asked))
+		return;
+	if (node->refused <= node->used_beneath || node->refused <= node->asked) {
+		note_gap(l, GAP_CONFLICT, node->objected_at);
+		return;
+	}
+	set_put(l->arena, &lists->denials[node->refused], pattern_of(l, node));
+	lists->is_crossed |= is_crossed;
+}
+
+/* Returns a comment if it had to grant more than the log shows. */
+static const char *grant_workspace(struct learner *l)
+{
+	enum cw_access access = l->runs_write && !is_staged(l) ? CW_ACCESS_WRITE : CW_ACCESS_READ;
+	struct node *node = l->runs_read ? set_add(l->arena, &l->paths, ".", sizeof(*node)) : NULL;
+
+	if (!node || node->granted >= access)
+		return NULL;
+	node->granted = access;
+	return "The log does not show which files a program opened, so runs get the workspace.";
+}
+
+/* The order matters here: a later pattern gives back part of what a "!" took. */
+static void print_listed(struct learner *l, const struct lists *lists)
+{
+	puts("      read:");
+	SET_EACH(struct member, folder, &lists->listed)
+		printf("        - %s  # only the names in it\n        - %s\n",
+		       quote_yaml(l->arena, folder->key),
+		       quote_yaml(l->arena, FORMAT(l->arena, "!%s/*",
+						   strcmp(folder->key, "/") ? folder->key : "")));
+	SET_EACH(struct member, path, &lists->permits[CW_ACCESS_READ])
+		printf("        - %s\n", quote_yaml(l->arena, path->key));
+}
+
+void paths_print(struct learner *l)
+{
+	struct lists lists = { 0 };
+	const char *comment;
+
+	fold(l);
+	comment = grant_workspace(l);
+	SET_EACH(struct node, node, &l->paths)
+		add_node(l, &lists, node);
+	puts("\n  - module: filesystem\n    with:");
+	if (comment)
+		printf("      # %s\n", comment);
+	if (lists.listed.count > 0)
+		print_listed(l, &lists);
+	else if (lists.permits[CW_ACCESS_READ].count + lists.permits[CW_ACCESS_WRITE].count == 0)
+		puts("      read: []");
+	else
+		print_rules(l, "read", &lists.permits[CW_ACCESS_READ]);
+	print_rules(l, "write", &lists.permits[CW_ACCESS_WRITE]);
+	print_rules(l, "ask", &lists.ask);
+	print_rules(l, "deny", &lists.denials[CW_ACCESS_READ]);
+	print_rules(l, "deny_write", &lists.denials[CW_ACCESS_WRITE]);
+	print_fate("unknown", l->unknown_path | (lists.is_crossed ? SEEN(OUTCOME_ALLOW) : 0),
+		   "Some calls did not name each of their files. Only the sandbox holds such a one.");
+}

@@ -1,0 +1,270 @@
+/* callward replay: puts a log's calls to another policy, and shows the verdicts that change. */
+#include <inttypes.h>
+
+#include "../audit/describe.h"
+#include "history.h"
+#include "scratch.h"
+
+/* A run that crashed has no result. Beyond this many without one, the oldest counts as ended. */
+#define RUNS_MAX 4096
+#define SUBJECT_MAX 200
+
+static const char usage[] =
+	"usage: callward replay [OPTION...] [LOG]\n"
+	"\n"
+	"Puts the calls of an audit log to a policy, at their recorded times, and shows the\n"
+	"verdicts that change. It runs nothing and spends nothing. Exits 1 if any changes.\n"
+	"\n"
+	"  -p, --policy POLICY   a file, or the name of an installed policy\n"
+	"      --include NAME    a catalogue that the log's calls had, such as tools/cursor\n"
+	"      --json            print one JSON object for each change\n"
+	"      --strict          also exit 1 if a record cannot be judged or the log is broken\n"
+	"  -h, --help            show this text\n"
+	"\n"
+	"examples:\n"
+	"  callward replay -p proposed.yaml\n"
+	"  callward replay -p proposed.yaml --json audit.jsonl | jq .call\n";
+
+/* A replayed call. That of a run is kept until its result, as its place and its children's parent. */
+struct trial {
+	char call_id[32];
+	struct cw_caller *caller;
+	struct cw_verdict *verdict;
+};
+
+struct replay {
+	const struct cw_host *cw;
+	const char *policy, *include;
+	bool json, strict;
+
+	struct cw_engine *engine;
+	struct trial *runs; /* oldest first */
+	size_t run_count;
+	int64_t judged, changed, unjudged;
+};
+
+static void trial_free(struct trial *trial)
+{
+	cw_verdict_free(trial->verdict);
+	cw_caller_free(trial->caller);
+}
+
+static struct trial *find_run(const struct replay *replay, const char *call_id)
+{
+	for (size_t i = replay->run_count; i-- > 0;)
+		if (strcmp(replay->runs[i].call_id, call_id) == 0)
+			return &replay->runs[i];
+	return NULL;
+}
+
+static void end_run(struct replay *replay, struct trial *run)
+{
+	trial_free(run);
+	replay->run_count--;
+	memmove(run, run + 1, (size_t)(replay->runs + replay->run_count - run) * sizeof(*run));
+}
+
+static void keep_run(struct replay *replay, struct trial *run, const char *call_id)
+{
+	if (replay->run_count == RUNS_MAX)
+		end_run(replay, replay->runs);
+	snprintf(run->call_id, sizeof(run->call_id), "%s", call_id);
+	replay->runs[replay->run_count++] = *run;
+}
+
+static int64_t number_of(const struct record *record)
+{
+	return cw_host_get()->value_int(cw_host_get()->value_get(record->value, "seq"));
+}
+
+static int cannot_judge(struct replay *replay, const struct record *record, const char *why)
+{
+	cli_progress("", 1, 1);
+	cli_fail("cannot judge record %" PRId64 " (%.100s): %s", number_of(record),
+		 text_at(record->value, "call.tool"), why);
+	replay->unjudged++;
+	return 0;
+}
+
+static void print_json(const struct record *record, const struct cw_value *verdict)
+{
+	static const char *const copied[] = { "seq",  "time",      "call_id", "parent",
+					      "call", "workspace", "approval" };
+	const struct cw_host *cw = cw_host_get();
+	struct cw_arena *arena = record->arena;
+	struct cw_value *change = cw->new_map(arena);
+
+	cw->map_put(arena, change, "old",
+		    cw->new_str(arena, cw_str_of(outcome_name(history_outcome(record->value)))));
+	cw->map_put(arena, change, "new",
+		    cw->new_str(arena, cw_str_of(outcome_name(history_outcome(verdict)))));
+	for (size_t i = 0; i < CLI_COUNT(copied); i++)
+		if (cw->value_get(record->value, copied[i]))
+			cw->map_put(arena, change, copied[i],
+				    cw->value_get(record->value, copied[i]));
+	cw->map_put(arena, change, "actions", cw->value_get(verdict, "actions"));
+	cw->map_put(arena, change, "reasons", cw->value_get(verdict, "reasons"));
+	cw->map_put(arena, change, "old_reasons", cw->value_get(record->value, "reasons"));
+	puts(cw->json_write(arena, change).ptr);
+}
+
+static void print_text(const struct record *record, const struct cw_value *verdict)
+{
+	static const enum cli_colour colours[] = { CLI_RED, CLI_RED, CLI_YELLOW, CLI_GREEN };
+	const struct cw_host *cw = cw_host_get();
+	enum outcome old = history_outcome(record->value), new = history_outcome(verdict);
+	const struct cw_value *reason =
+		cw->value_find(new == OUTCOME_ALLOW ? record->value : verdict, cw_str_of("reasons.0"));
+	const char *rule = text_at(reason, "rule");
+	char subject[SUBJECT_MAX + sizeof("...")];
+
+	describe_cut(subject, describe_subject(record->arena, record->value), SUBJECT_MAX);
+	printf("%s%s -> %s%s  record %" PRId64 "  ", cli_colour(stdout, colours[new]),
+	       outcome_name(old), outcome_name(new), cli_colour(stdout, CLI_PLAIN),
+	       number_of(record));
+	cli_print_escaped(stdout, cw->format(record->arena, "%s  %s",
+					     text_at(record->value, "time"), subject));
+	fputs(new == OUTCOME_ALLOW ? "\n    was: " : "\n    ", stdout);
+	cli_print_escaped(stdout,
+			  cw->format(record->arena, "%s (%s%s%s)", text_at(reason, "message"),
+				     text_at(reason, "module"), *rule ? ", " : "", rule));
+	putchar('\n');
+}
+
+static void compare(struct replay *replay, const struct record *record, struct cw_verdict *judged)
+{
+	const struct cw_value *verdict = verdict_value(record->arena, judged, 0);
+	enum outcome old = history_outcome(record->value), new = history_outcome(verdict);
+
+	if (replay->cw->value_get(record->value, "masked")) {
+		cannot_judge(replay, record, "a secret in it was masked");
+	} else if (replay->cw->value_get(record->value, "cut")) {
+		cannot_judge(replay, record, "it was cut short");
+	} else if (new == OUTCOME_NONE) {
+		cannot_judge(replay, record, text_at(verdict, "reasons.0.message"));
+	} else {
+		replay->judged++;
+		if (old == new)
+			return;
+		replay->changed++;
+		cli_progress("", 1, 1);
+		(replay->json ? print_json : print_text)(record, verdict);
+	}
+}
+
+static int on_decision(void *user, const struct record *record, struct cw_error *err)
+{
+	struct replay *replay = user;
+	const char *parent_id = text_at(record->value, "parent");
+	const struct trial *parent = *parent_id ? find_run(replay, parent_id) : NULL;
+	struct trial trial = { 0 };
+	int64_t time_ms;
+
+	/* No policy can make a call readable. */
+	if (text_is(record->value, "decision", "error"))
+		return 0;
+	if (history_outcome(record->value) == OUTCOME_NONE)
+		return cannot_judge(replay, record, "it was refused by a failure, not by the policy");
+	if (*parent_id && !parent)
+		return cannot_judge(replay, record, "the run that made it is not in the log");
+	/* A run that is now refused makes no connections and no changes. */
+	if (parent && cw_verdict_decision(parent->verdict) != CW_DECISION_ALLOW)
+		return 0;
+	if (!log_time_parse(text_at(record->value, "time"), &time_ms) ||
+	    text_at(record->value, "workspace")[0] != '/')
+		return cannot_judge(replay, record, "it lacks its time or its workspace");
+	trial.caller = cw_caller_new(text_at(record->value, "workspace"), err);
+	if (!trial.caller)
+		return cannot_judge(replay, record, err->message);
+	cw_caller_set_time(trial.caller, time_ms);
+	/* A masked or cut call is put to the policy too, since it counts towards later verdicts. */
+	trial.verdict = cw_replay(replay->engine, trial.caller, parent ? parent->verdict : NULL,
+				  record->line.bytes.ptr, record->line.bytes.len);
+	compare(replay, record, trial.verdict);
+	if (!parent && text_is(record->value, "verb", "run") && history_went_ahead(record->value))
+		keep_run(replay, &trial, text_at(record->value, "call_id"));
+	else
+		trial_free(&trial);
+	return 0;
+}
+
+static int on_result(void *user, const struct record *record, struct cw_error *err)
+{
+	struct trial *run = find_run(user, text_at(record->value, "call_id"));
+
+	(void)err;
+	if (run)
+		end_run(user, run);
+	return 0;
+}
+
+static int conclude(const struct replay *replay, bool is_verified)
+{
+	FILE *file = replay->json ? stderr : stdout;
+
+	fflush(stdout);
+	fprintf(file, "%" PRId64 " of %" PRId64 " verdicts changed", replay->changed,
+		replay->judged);
+	if (replay->unjudged > 0)
+		fprintf(file, "; %" PRId64 " more could not be judged", replay->unjudged);
+	fputs(is_verified ? "\n" : "; the log does not verify\n", file);
+	if (replay->strict && (replay->unjudged > 0 || !is_verified))
+		return CLI_NO;
+	return replay->changed > 0 ? CLI_NO : CLI_OK;
+}
+
+static int replay_log(struct replay *replay, const char *path)
+{
+	struct history history = { .path = path,
+				   .label = "replaying",
+				   .on_decision = on_decision,
+				   .on_result = on_result,
+				   .user = replay };
+	struct cw_arena *arena = replay->cw->arena_new();
+	struct cw_error err = { "out of memory" };
+	const char *scratch;
+	int rc = -1;
+
+	replay->runs = replay->cw->alloc(arena, RUNS_MAX, sizeof(*replay->runs));
+	scratch = replay->runs ? scratch_make(arena, &err) : NULL;
+	if (scratch)
+		replay->engine = cw_engine_open_trial_with(replay->policy, replay->include, scratch, &err);
+	if (replay->engine)
+		rc = history_read(&history, &err);
+	for (size_t i = 0; replay->runs && i < replay->run_count; i++)
+		trial_free(&replay->runs[i]);
+	cw_engine_close(replay->engine);
+	scratch_remove(scratch);
+	replay->cw->arena_free(arena);
+	return rc < 0 ? cli_fail("%s", err.message) : conclude(replay, history.is_verified);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "policy", required_argument, NULL, 'p' },
+		{ "include", required_argument, NULL, 'I' },
+		{ "json", no_argument, NULL, 'J' },
+		{ "strict", no_argument, NULL, 'S' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct replay replay = { .cw = cw_host_get() };
+	int option;
+
+	while ((option = cli_option(argc, argv, "p:h", options)) != -1) {
+		if (option == '?')
+			return CLI_BAD_INPUT;
+		if (option == 'h') {
+			fputs(usage, stdout);
+			return cli_finish(CLI_OK);
+		}
+		replay.policy = option == 'p' ? optarg : replay.policy;
+		replay.include = option == 'I' ? optarg : replay.include;
+		replay.json |= option == 'J';
+		replay.strict |= option == 'S';
+	}
+	if (argc - optind > 1)
+		return cli_fail("replay reads one log; name the policy with -p");
+	return cli_finish(replay_log(&replay, argv[optind]));
+}

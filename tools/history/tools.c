@@ -1,0 +1,393 @@
+/* Learns the catalogue: the log has a call's actions, but not which arguments they came from. */
+#include <dirent.h>
+#include <stdlib.h>
+
+#include "learn.h"
+
+#define BUILT_IN " exec shell run_code read_file write_file list_dir http_request "
+/* The search for a tool's meanings gives up after so many calls that it could not explain. */
+#define SEARCHES_MAX 8
+#define ARGUMENTS_MAX 32
+#define NESTING_MAX 3
+#define ACTIONS_COMPARED 64
+/* YAML's limit on a key is 1,024 characters. */
+#define NAME_MAX_QUOTED 1000
+
+struct catalogue {
+	struct member member; /* "tools/cursor" */
+	const struct cw_value *tools;
+	bool is_needed;
+};
+
+struct meaning {
+	struct member member; /* the argument */
+	const char *word;
+	bool is_optional, is_recursive;
+};
+
+struct tool {
+	struct member member;
+	unsigned seen;
+	int64_t objected_at;
+	struct catalogue *catalogue;
+	struct set meanings;
+	const char *lines;
+	bool has_actions, was_run;
+	int searches;
+};
+
+static const char *const words[] = { "cwd",  "shell", "argv",   "url", "method",
+				     "read", "write", "delete", "sql" };
+
+static int read_catalogue(struct learner *l, const char *folder, const char *file,
+			  struct cw_error *err)
+{
+	const char *path = FORMAT(l->arena, "%s/%s", folder, file), *dot = strchr(file, '.');
+	const struct cw_value *documents;
+	struct catalogue *catalogue;
+	struct cw_str text;
+
+	if (!dot || strcmp(dot, ".yaml") != 0)
+		return 0;
+	if (l->cw->file_read(l->arena, path, CW_CALL_MAX, &text, err) < 0 ||
+	    !(documents = l->cw->yaml_read(l->arena, text, path, err)))
+		return -1;
+	catalogue = set_add(l->arena, &l->catalogues,
+			    FORMAT(l->arena, "tools/%.*s", (int)(dot - file), file),
+			    sizeof(*catalogue));
+	if (catalogue)
+		catalogue->tools = l->cw->value_get(l->cw->value_at(documents, 0), "tools");
+	return 0;
+}
+
+int tools_open(struct learner *l, struct cw_error *err)
+{
+	const struct cw_value *trial = probe_call(l->arena, "shell", "command", "true");
+	char *policies = cw_folder_path(CW_FOLDER_POLICIES, err);
+	const char *folder = policies ? FORMAT(l->arena, "%s/tools", policies) : NULL;
+	DIR *files = folder ? opendir(folder) : NULL;
+	int rc = folder ? 0 : -1;
+
+	free(policies);
+	for (const struct dirent *file; rc == 0 && files && (file = readdir(files));)
+		rc = read_catalogue(l, folder, file->d_name, err);
+	if (files)
+		closedir(files);
+	if (rc == 0 && !probe(l, l->arena, "include: protections\n", "/", trial))
+		return l->cw->fail(err, NULL, "cannot load a trial policy: %s",
+				   l->probe_fault.message);
+	return rc;
+}
+
+static const char *argument_text(struct cw_arena *arena, const struct meaning *meaning)
+{
+	const char *name = quote_yaml(arena, meaning->member.key);
+	const char *fallback = strcmp(meaning->word, "method") == 0 ? "GET" : "null";
+
+	if (!meaning->is_optional && !meaning->is_recursive)
+		return name;
+	return FORMAT(arena, "{arg: %s%s%s%s}", name, meaning->is_optional ? ", default: " : "",
+		      meaning->is_optional ? fallback : "",
+		      meaning->is_recursive ? ", recursive: true" : "");
+}
+
+static const char *listing_text(struct cw_arena *arena, const char *tool, const struct set *meanings)
+{
+	const char *text = "";
+
+	for (size_t i = 0; i < CLI_COUNT(words); i++) {
+		const char *names = "";
+		int count = 0;
+
+		SET_EACH(struct meaning, meaning, meanings)
+			if (meaning->word == words[i])
+				names = FORMAT(arena, "%s%s%s", names, count++ ? ", " : "",
+					       argument_text(arena, meaning));
+		if (count > 0)
+			text = FORMAT(arena, count > 1 ? "%s%s%s: [%s]" : "%s%s%s: %s", text,
+				      *text ? ", " : "", words[i], names);
+	}
+	return FORMAT(arena, "%s: {%s}", quote_yaml(arena, tool), text);
+}
+
+static bool has_meaning(const struct set *meanings, const char *word)
+{
+	SET_EACH(struct meaning, meaning, meanings)
+		if (strcmp(meaning->word, word) == 0)
+			return true;
+	return false;
+}
+
+/* They end within `stack`, so that a probe can add an entry. */
+static const char *listing_lines(struct cw_arena *arena, const char *tool, const struct set *meanings)
+{
+	return FORMAT(arena, "tools: {%s}\nstack:\n%s", listing_text(arena, tool, meanings),
+		      has_meaning(meanings, "sql") ? "- module: sql\n" : "");
+}
+
+/* Whether two actions agree in what does not depend on the disk or on another argument. */
+static bool is_like(const struct cw_value *a, const struct cw_value *b)
+{
+	static const char *const fields[] = { "kind", "given", "argv.0", "host", "table" };
+
+	for (size_t i = 0; i < CLI_COUNT(fields); i++)
+		if (!cw_str_equal(log_text(a, fields[i]), log_text(b, fields[i])))
+			return false;
+	return true;
+}
+
+static const struct cw_value *find_like(const struct cw_value *actions, const struct cw_value *action)
+{
+	const struct cw_host *cw = cw_host_get();
+
+	for (size_t i = 1; i < cw->value_count(actions) && i < ACTIONS_COMPARED; i++)
+		if (is_like(cw->value_at(actions, i), action))
+			return cw->value_at(actions, i);
+	return NULL;
+}
+
+/* The call's actions under these lines; NULL if they cannot read it. */
+static const struct cw_value *actions_under(struct learner *l, const struct lesson *lesson,
+					    const char *lines)
+{
+	const struct cw_value *verdict =
+		probe(l, lesson->arena, lines, text_at(lesson->record, "workspace"),
+		      l->cw->value_get(lesson->record, "call"));
+
+	if (is_among(text_at(verdict, "reasons.0.code"), " bad-call bad-argument bad-url "))
+		return NULL;
+	return l->cw->value_get(verdict, "actions");
+}
+
+/* What a command goes on to do depends on the files that its globs met, so its start is enough. */
+static bool explains(struct learner *l, const struct lesson *lesson, const char *lines)
+{
+	const struct cw_value *logged = l->cw->value_get(lesson->record, "actions");
+	const struct cw_value *actions = actions_under(l, lesson, lines);
+
+	for (size_t i = 1; i < l->cw->value_count(logged) && i < ACTIONS_COMPARED; i++) {
+		if (!find_like(actions, l->cw->value_at(logged, i)))
+			return false;
+		if (text_is(l->cw->value_at(logged, i), "kind", "exec"))
+			break;
+	}
+	return actions && (l->cw->value_count(logged) > 1 || l->cw->value_count(actions) == 1);
+}
+
+/* Adds `word` as the meaning of an argument if that alone gives an action that was logged. */
+static bool try_meaning(struct learner *l, const struct lesson *lesson, struct tool *tool,
+			const char *argument, const char *word)
+{
+	const struct cw_value *logged = l->cw->value_get(lesson->record, "actions"), *like = NULL;
+	struct set alone = { 0 };
+	struct meaning *meaning = set_add(lesson->arena, &alone, argument, sizeof(*meaning));
+
+	if (!meaning)
+		return false;
+	meaning->word = word;
+	/* These two make no action of their own, so only their names tell. */
+	if (strcmp(word, "cwd") == 0 || strcmp(word, "method") == 0) {
+		if (!is_among(argument, *word == 'c' ? " cwd workdir " : " method ") ||
+		    (*word == 'm' && !text_is(logged, "1.kind", "net")))
+			return false;
+	} else {
+		const char *lines = listing_lines(lesson->arena, tool->member.key, &alone);
+
+		like = find_like(logged, l->cw->value_at(actions_under(l, lesson, lines), 1));
+		if (!like)
+			return false;
+	}
+	meaning = set_add(l->arena, &tool->meanings, argument, sizeof(*meaning));
+	if (meaning) {
+		meaning->word = word;
+		meaning->is_recursive = l->cw->value_bool(l->cw->value_get(like, "recursive")) &&
+					is_among(word, " read write delete ");
+		meaning->is_optional = tool->seen != 0;
+	}
+	return true;
+}
+
+static void list_arguments(struct cw_arena *arena, const struct cw_value *value, const char *path,
+			   int depth, struct set *names)
+{
+	const struct cw_host *cw = cw_host_get();
+
+	if (cw->value_type(value) == CW_TYPE_LIST)
+		value = cw->value_at(value, 0);
+	if (cw->value_type(value) == CW_TYPE_STRING && names->count < ARGUMENTS_MAX)
+		set_put(arena, names, path);
+	if (cw->value_type(value) != CW_TYPE_MAP || depth == NESTING_MAX)
+		return;
+	for (size_t i = 0; i < cw->value_count(value); i++)
+		list_arguments(arena, cw->value_at(value, i),
+			       FORMAT(arena, "%s%s%s", path, depth ? "." : "",
+				      cw->value_key(value, i).ptr),
+			       depth + 1, names);
+}
+
+static void search_meanings(struct learner *l, const struct lesson *lesson, struct tool *tool)
+{
+	struct set names = { 0 };
+
+	list_arguments(lesson->arena, l->cw->value_find(lesson->record, cw_str_of("call.args")), "",
+		       0, &names);
+	SET_EACH(struct meaning, meaning, &tool->meanings)
+		meaning->is_optional |= !set_find(&names, meaning->member.key);
+	SET_EACH(struct member, name, &names) {
+		bool is_known = set_find(&tool->meanings, name->key) || !tool->has_actions;
+
+		for (size_t i = 0; !is_known && i < CLI_COUNT(words); i++)
+			is_known = try_meaning(l, lesson, tool, name->key, words[i]);
+	}
+	if (tool->meanings.count > 0)
+		tool->lines = listing_lines(l->arena, tool->member.key, &tool->meanings);
+}
+
+static bool try_catalogues(struct learner *l, const struct lesson *lesson, struct tool *tool)
+{
+	/* Agents share names of tools, and one that is already needed is the likelier. */
+	for (int needed = 1; needed >= 0; needed--) {
+		SET_EACH(struct catalogue, catalogue, &l->catalogues) {
+			const char *lines = FORMAT(l->arena, "include: %s\nstack:\n",
+						   quote_yaml(l->arena, catalogue->member.key));
+
+			if (catalogue->is_needed != needed ||
+			    !l->cw->value_get(catalogue->tools, tool->member.key) ||
+			    !explains(l, lesson, lines))
+				continue;
+			catalogue->is_needed = true;
+			tool->catalogue = catalogue;
+			tool->lines = lines;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct tool *tool_of(struct learner *l, const struct lesson *lesson)
+{
+	const struct cw_value *name = l->cw->value_find(lesson->record, cw_str_of("call.tool"));
+	const char *text = l->cw->value_str(name).ptr;
+
+	if (!is_whole(name) || l->cw->value_get(lesson->record, "parent") ||
+	    strlen(quote_yaml(lesson->arena, text)) > NAME_MAX_QUOTED)
+		return NULL;
+	return set_add(l->arena, &l->tools, text, sizeof(struct tool));
+}
+
+const char *tools_explain(struct learner *l, const struct lesson *lesson)
+{
+	struct tool *tool = tool_of(l, lesson);
+	bool has_actions = l->cw->value_find(lesson->record, cw_str_of("actions.1"));
+
+	if (!tool)
+		return "stack:\n";
+	if (!tool->lines)
+		tool->lines = "stack:\n";
+	tool->has_actions |= has_actions;
+	if (lesson->outcome != OUTCOME_ALLOW || !tool->has_actions || tool->catalogue)
+		return tool->lines;
+	if (is_among(tool->member.key, BUILT_IN) && tool->meanings.count == 0
+		    ? actions_under(l, lesson, tool->lines) != NULL
+		    : explains(l, lesson, tool->lines))
+		return tool->lines;
+	if (tool->searches++ < SEARCHES_MAX) {
+		if (tool->meanings.count > 0 || !try_catalogues(l, lesson, tool))
+			search_meanings(l, lesson, tool);
+		if (explains(l, lesson, tool->lines))
+			return tool->lines;
+	}
+	note_gap(l, GAP_UNMAPPED, lesson_number(lesson));
+	return tool->lines;
+}
+
+void tools_learn(struct learner *l, const struct lesson *lesson)
+{
+	struct tool *tool = tool_of(l, lesson);
+
+	l->has_staged |= l->cw->value_get(lesson->record, "parent") &&
+			 text_is(lesson->record, "call.tool", "apply");
+	if (!tool && !l->cw->value_get(lesson->record, "parent"))
+		note_gap(l, GAP_UNWRITABLE, lesson_number(lesson));
+	if (!tool)
+		return;
+	tool->seen |= SEEN(lesson->outcome);
+	tool->was_run |= text_is(lesson->record, "verb", "run");
+	if (lesson->outcome != OUTCOME_ALLOW && !tool->objected_at)
+		tool->objected_at = lesson_number(lesson);
+}
+
+void tools_print_includes(struct learner *l, bool has_protections)
+{
+	const char *names = has_protections ? "protections" : "";
+
+	SET_EACH(struct catalogue, catalogue, &l->catalogues)
+		if (catalogue->is_needed)
+			names = FORMAT(l->arena, "%s%s%s", names, *names ? ", " : "",
+				       quote_yaml(l->arena, catalogue->member.key));
+	if (*names)
+		printf("include: [%s]\n", names);
+}
+
+/* Whether the policy knows the tool without a listing of its own. */
+static bool is_given(const struct learner *l, const struct tool *tool)
+{
+	SET_EACH(struct catalogue, catalogue, &l->catalogues)
+		if (catalogue->is_needed && l->cw->value_get(catalogue->tools, tool->member.key))
+			return true;
+	return is_among(tool->member.key, BUILT_IN);
+}
+
+void tools_print_catalogue(struct learner *l)
+{
+	const char *heading = "tools:\n";
+
+	SET_EACH(struct tool, tool, &l->tools) {
+		bool is_bare = tool->meanings.count == 0;
+
+		if (!(tool->seen & ~SEEN(OUTCOME_DENY)) || (is_bare && is_given(l, tool)))
+			continue;
+		/* Listed with no meanings, it could do unjudged what the log saw being judged. */
+		printf("%s  %s%s", heading, is_bare && tool->has_actions ? "# " : "",
+		       listing_text(l->arena, tool->member.key, &tool->meanings));
+		if (is_bare && tool->has_actions)
+			fputs("  # refused until you say what its arguments mean", stdout);
+		else if (tool->was_run && !has_meaning(&tool->meanings, "shell") &&
+			 !has_meaning(&tool->meanings, "argv"))
+			fputs("  # to run it, add its `run` program", stdout);
+		else if (is_bare)
+			fputs("  # with any arguments", stdout);
+		putchar('\n');
+		heading = "";
+	}
+}
+
+void tools_print(struct learner *l)
+{
+	struct set ask = { 0 }, deny = { 0 };
+
+	SET_EACH(struct tool, tool, &l->tools) {
+		const char *name = tool->member.key;
+
+		if (!tool->objected_at || (tool->seen == SEEN(OUTCOME_DENY) && !is_given(l, tool)))
+			continue;
+		if (tool->seen & SEEN(OUTCOME_ALLOW))
+			note_gap(l, GAP_CONFLICT, tool->objected_at);
+		else
+			set_put(l->arena, tool->seen & SEEN(OUTCOME_ASK) ? &ask : &deny,
+				quote_pattern(l->arena, name));
+	}
+	if (ask.count + deny.count == 0)
+		return;
+	puts("\n  - module: tool\n    with:");
+	print_rules(l, "ask", &ask);
+	print_rules(l, "deny", &deny);
+}
+
+bool tools_need_sql(const struct learner *l)
+{
+	SET_EACH(struct tool, tool, &l->tools)
+		if (has_meaning(&tool->meanings, "sql"))
+			return true;
+	return false;
+}

@@ -1,0 +1,143 @@
+/* callward init: writes a starting policy. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "../common/cli.h"
+
+static const char usage[] =
+	"usage: callward init [FILE]\n"
+	"\n"
+	"Writes a commented starting policy. Without FILE it becomes your own policy, which\n"
+	"every command finds; \"-\" prints it. An existing file is never replaced.\n"
+	"\n"
+	"  -h, --help   show this text\n"
+	"\n"
+	"examples:\n"
+	"  callward init\n"
+	"  callward init ~/policies/team.yaml\n"
+	"  callward init - | less\n";
+
+static const char policy[] =
+	"# A Callward policy. Each tool call is mapped to actions (run a program, read a\n"
+	"# path, reach a host), and the stack votes on each. What nothing permits is refused.\n"
+	"#\n"
+	"#   callward check -c 'git status'     try a call\n"
+	"#   callward explain -c 'git push'     see each vote and its rule\n"
+	"#   callward modules filesystem        list a module's options\n"
+	"#\n"
+	"# Keep this file outside the folders that agents work in.\n"
+	"version: 1\n"
+	"\n"
+	"# Denies credentials and .env files, and changes to git hooks and agent settings.\n"
+	"include: [protections]\n"
+	"\n"
+	"# \"ask\" puts what nothing permits to a person instead.\n"
+	"unmatched: deny\n"
+	"\n"
+	"# What the arguments of your own tools mean. shell, exec, run_code, read_file,\n"
+	"# write_file, list_dir and http_request are built in.\n"
+	"tools:\n"
+	"  # download: {url: url, write: path}\n"
+	"\n"
+	"stack:\n"
+	"  # A rule is a program, its leading operands, and options. Deny beats ask, and ask\n"
+	"  # beats allow. An interpreter or make can run anything: the sandbox holds those.\n"
+	"  - module: command\n"
+	"    with:\n"
+	"      allow: [cat, cp, cut, diff, echo, find, grep, head, ls, mkdir, mv, printf, pwd,\n"
+	"              rg, rm, sed, sort, tail, touch, tr, uniq, wc,\n"
+	"              git, make, node, python3]\n"
+	"      ask: [git push]\n"
+	"      deny: [git push --force, pip install]\n"
+	"\n"
+	"  # A pattern starts at the workspace, at / or at ~, and covers all beneath it.\n"
+	"  # The sandbox shows these paths and the system's programs, and nothing else.\n"
+	"  - module: filesystem\n"
+	"    with:\n"
+	"      write: [.]\n"
+	"      # read: [~/.cargo, ~/.rustup]\n"
+	"      # deny_write: [Makefile]\n"
+	"\n"
+	"  # There is no network until you list hosts. A name includes its subdomains.\n"
+	"  - module: network\n"
+	"    with:\n"
+	"      allow: []  # such as [example.com, {host: api.test, methods: [GET]}]\n"
+	"      unknown: ask  # a call that does not name its host, such as git push\n"
+	"\n"
+	"  # Stops an agent that is stuck in a loop.\n"
+	"  - module: rate-limit\n"
+	"    name: calls\n"
+	"    with:\n"
+	"      limits: [{max: 600, per: 1m, by: session}]\n"
+	"\n"
+	"  # Limits on each run.\n"
+	"  - module: resource\n"
+	"    with: {cpu: 5m, wall: 10m, memory: 2GiB, processes: 256, open_files: 1024}\n"
+	"\n"
+	"  # Logs each decision, for `callward audit`, `callward learn` and `callward replay`.\n"
+	"  - module: audit\n";
+
+static int write_new(const char *path)
+{
+	/* O_EXCL also refuses a link, so nothing is written through one. */
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	bool is_written;
+
+	if (fd < 0 && errno == EEXIST)
+		return cli_fail("%s exists and is left as it is; name another file, or - to print",
+				path);
+	if (fd < 0)
+		return cli_fail("cannot create %s: %m", path);
+	is_written = dprintf(fd, "%s", policy) == (int)strlen(policy);
+	if (close(fd) < 0 || !is_written) {
+		/* Half a policy could load, and lack its last rules. */
+		cli_fail("cannot write %s: %m", path);
+		unlink(path);
+		return CLI_BAD_INPUT;
+	}
+	fputs("wrote ", stdout);
+	cli_print_escaped(stdout, cw_str_of(path));
+	putchar('\n');
+	return CLI_OK;
+}
+
+static int write_own(void)
+{
+	const char *chosen = getenv("CALLWARD_POLICY");
+	struct cw_error err;
+	char *folder = cw_folder_path(CW_FOLDER_CONFIG, &err), *path = NULL;
+	int status;
+
+	if (!folder || cw_host_get()->folder_make(folder, &err) < 0)
+		status = cli_fail("%s", err.message);
+	else if (asprintf(&path, "%s/policy.yaml", folder) < 0)
+		status = cli_fail("out of memory");
+	else
+		status = write_new(path);
+	if (status == CLI_OK && chosen && *chosen)
+		puts("it is not used while CALLWARD_POLICY names another");
+	else if (status == CLI_OK)
+		puts("it is now your policy; try: callward check -c 'git status'");
+	free(path);
+	free(folder);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+	int option = cli_option(argc, argv, "h", options);
+
+	if (option == '?')
+		return CLI_BAD_INPUT;
+	if (option != 'h' && argc - optind > 1)
+		return cli_fail("init writes one file (see --help)");
+	if (option != 'h' && optind == argc)
+		return cli_finish(write_own());
+	if (option != 'h' && strcmp(argv[optind], "-") != 0)
+		return cli_finish(write_new(argv[optind]));
+	fputs(option == 'h' ? usage : policy, stdout);
+	return cli_finish(CLI_OK);
+}

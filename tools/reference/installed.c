@@ -1,0 +1,84 @@
+#include "installed.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+
+#define SUFFIX ".so"
+
+static const struct cw_value *take_json(struct cw_arena *arena, char *text, struct cw_error *err)
+{
+	const struct cw_host *cw = cw_host_get();
+	const struct cw_value *value =
+		text ? cw->json_read(arena, cw->copy(arena, cw_str_of(text)), err) : NULL;
+
+	if (!value)
+		cli_fail("%s", err->message);
+	free(text);
+	return value;
+}
+
+const struct cw_value *installed_module(struct cw_arena *arena, const char *name)
+{
+	struct cw_error err;
+
+	return take_json(arena, cw_module_describe(name, &err), &err);
+}
+
+const struct cw_value *installed_policy_keys(struct cw_arena *arena)
+{
+	struct cw_error err;
+
+	return take_json(arena, cw_policy_keys(&err), &err);
+}
+
+static int is_module(const struct dirent *file)
+{
+	const char *dot = strchr(file->d_name, '.');
+
+	return dot && dot != file->d_name && strcmp(dot, SUFFIX) == 0;
+}
+
+static int add_folder(struct cw_arena *arena, struct cw_value *modules, enum cw_folder which)
+{
+	const struct cw_host *cw = cw_host_get();
+	const char *beneath = which == CW_FOLDER_MODULES ? "" : "/modules";
+	struct cw_error err;
+	char *folder = cw_folder_path(which, &err);
+	struct dirent **files = NULL;
+	int count, status = CLI_OK;
+
+	if (!folder)
+		return cli_fail("%s", err.message);
+	count = scandir(cw->format(arena, "%s%s", folder, beneath).ptr, &files, is_module,
+			alphasort);
+	if (count < 0 && which == CW_FOLDER_MODULES)
+		status = cli_fail("cannot list the modules in %s: %m", folder);
+	for (int i = 0; i < count; i++) {
+		char *name = files[i]->d_name;
+		const struct cw_value *module;
+
+		name[strlen(name) - strlen(SUFFIX)] = '\0';
+		/* By name, so that of two files with one name it is the one a policy would get. */
+		module = installed_module(arena, name);
+		if (module)
+			cw->map_put(arena, modules, name, module);
+		else
+			status = CLI_BAD_INPUT;
+		free(files[i]);
+	}
+	free((void *)files);
+	free(folder);
+	return status;
+}
+
+const struct cw_value *installed_modules(struct cw_arena *arena, int *status)
+{
+	static const enum cw_folder folders[] = { CW_FOLDER_MODULES, CW_FOLDER_SYSTEM,
+						  CW_FOLDER_CONFIG };
+	struct cw_value *modules = cw_host_get()->new_map(arena);
+
+	for (size_t i = 0; i < CLI_COUNT(folders); i++)
+		if (add_folder(arena, modules, folders[i]) != CLI_OK)
+			*status = CLI_BAD_INPUT;
+	return modules;
+}
