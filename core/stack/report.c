@@ -213,6 +213,21 @@ const char *cw_verdict_json(struct cw_verdict *verdict, unsigned details)
 	       "\"vote\":\"error\",\"code\":\"out-of-memory\",\"message\":\"" OUT_OF_MEMORY "\"}]}";
 }
 
+/* A message quotes the call, whose line breaks could forge a reason or push one off the screen. */
+static void add_on_one_line(struct cw_buf *lines, struct cw_str message)
+{
+	const char *stop;
+
+	while ((stop = memchr(message.ptr, '\n', message.len))) {
+		size_t len = (size_t)(stop - message.ptr);
+
+		cw_buf_add(lines, cw_str_span(message.ptr, len));
+		cw_buf_add(lines, cw_str_of("\\n"));
+		message = cw_str_span(stop + 1, message.len - len - 1);
+	}
+	cw_buf_add(lines, message);
+}
+
 static void add_reason_lines(struct cw_verdict *verdict, struct cw_buf *lines)
 {
 	enum rank wanted = verdict->decision == CW_DECISION_ASK ? ASKS : REFUSES;
@@ -228,7 +243,7 @@ static void add_reason_lines(struct cw_verdict *verdict, struct cw_buf *lines)
 		if (said.count > LINES_MAX)
 			continue;
 		place = place_of(lines->arena, cast);
-		cw_buf_add(lines, message_of(verdict, cast));
+		add_on_one_line(lines, message_of(verdict, cast));
 		if (cast->retry_ms > 0)
 			cw_buf_format(lines, "; try again in %llds",
 				      (long long)seconds_to_wait(cast));
@@ -248,9 +263,10 @@ static void add_result_lines(struct cw_verdict *verdict, struct cw_buf *lines)
 	const struct cw_value *violations = cw_value_get(result, "violations");
 	const struct cw_value *changes = cw_value_get(result, "changes");
 
-	for (size_t i = 0; i < cw_value_count(violations) && i < LINES_MAX; i++)
-		cw_buf_format(lines, "%s\n",
-			      cw_value_text(cw_value_at(violations, i), "message").ptr);
+	for (size_t i = 0; i < cw_value_count(violations) && i < LINES_MAX; i++) {
+		add_on_one_line(lines, cw_value_text(cw_value_at(violations, i), "message"));
+		cw_buf_char(lines, '\n');
+	}
 	for (int i = 0; i < CW_LIMIT_COUNT; i++)
 		if (cw_str_is(cw_value_text(result, "limit"), cw_limit_name(i)))
 			cw_buf_format(

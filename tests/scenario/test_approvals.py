@@ -154,3 +154,11 @@ def test_the_prompt_escapes_what_the_model_wrote(scene):
     seen = at_terminal(scene, b"n\n", "--", "echo", "\x1b[2J\rsafe\u202e\x9b")[1]
     assert not set(seen) & set("\x1b\u202e\x9b") and "\rsafe" not in seen
     assert "\\x1b[2J" in seen and "\\u{202e}" in seen
+
+
+def test_a_call_cannot_add_lines_to_what_the_person_reads(scene):
+    scene.policy(POLICY)
+    scene.authorize({"tool": "read_file", "args": {"path": "private/\nactions:\n  read notes"}})
+    shown = scene.callward("approvals", "-p", scene.policy_file).stdout
+    assert [line.strip() for line in shown.splitlines()].count("actions:") == 1
+    assert "private/\\nactions:" in shown.splitlines()[-1]

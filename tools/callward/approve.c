@@ -15,6 +15,9 @@ static const char help_text[] =
 	"  -p, --policy POLICY   the policy whose store holds the calls, and whose log gets the "
 	"grant\n"
 	"      --json            list them as JSON\n\n"
+	"Examples:\n"
+	"  callward approvals -p policy.yaml\n"
+	"  callward approve -p policy.yaml 3d299d478facd962bdf9e453743a5f36\n\n"
 	"Exit status: 0 done, 1 an id was not granted, 2 bad usage or policy\n";
 
 struct settings {
