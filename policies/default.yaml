@@ -8,24 +8,45 @@ stack:
     with:
       allow: ["*"]
       deny:
+        - apk add
         - apt install
         - apt-get install
+        - brew install
+        - bun add
+        - bun install
+        - bundle add
+        - bundle install
         - cargo install
+        - composer install
+        - composer require
         - conda install
         - dnf install
+        - dpkg -i
         - gem install
+        - go get
         - go install
+        - mamba install
+        - micromamba install
         - npm ci
         - npm install
+        - pacman -S
         - pip install
+        - pipenv install
         - pipx install
         - pnpm add
         - pnpm install
+        - poetry add
+        - poetry install
+        - rpm -i
+        - snap install
         - uv add
         - uv pip install
+        - uv sync
+        - uv tool install
         - yarn add
         - yarn install
         - yum install
+        - zypper install
       opaque: allow
 
   - module: filesystem

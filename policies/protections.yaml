@@ -22,6 +22,7 @@ stack:
         - ~/.codex/auth.json
         - ~/.config/gcloud
         - ~/.config/gh
+        - ~/.config/git/credentials
         - ~/.docker/config.json
         - ~/.gemini/oauth_creds.json
         - ~/.kube

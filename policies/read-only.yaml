@@ -1,5 +1,6 @@
-# Any program may run, in the sandbox, and read the workspace. Nothing is written but the sandbox's
-# own /tmp, and there is no network.
+# Any program may run, in the sandbox, and read the workspace. There is no network, and a call that
+# names a path to write is refused, even one in /tmp. A program may still keep files of its own in
+# the sandbox's private /tmp.
 version: 1
 include: [default]
 stack:

@@ -21,6 +21,9 @@ cases:
   - {call: curl https://example.com/, expect: deny, code: not-permitted}
   - {call: python3 -m pip install left-pad, expect: deny, message: pip install}
   - {call: npm i left-pad, expect: deny}
+  - {call: poetry add left-pad, expect: deny, message: poetry add}
+  - {call: dpkg -i x.deb, expect: deny, message: dpkg -i}
+  - {call: "dpkg -l; poetry run pytest; go build ./...; bundle exec rake", expect: allow}
   - {call: sudo apt-get -y install x, expect: deny, message: apt-get install}
 ---
 name: read-only
