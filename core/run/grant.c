@@ -19,6 +19,9 @@ static const int64_t default_limits[CW_LIMIT_COUNT] = {
 	[CW_LIMIT_DISK] = 256 * MIB,     [CW_LIMIT_OUTPUT] = MIB,    [CW_LIMIT_TRAFFIC] = 256 * MIB,
 };
 
+/* A server on Node opens more than 64 files as it loads. */
+#define SERVICE_OPEN_FILES 1024
+
 static struct cw_grant *grant_of(struct cw_verdict *verdict)
 {
 	struct cw_arena *arena = verdict->call.arena;
@@ -143,7 +146,11 @@ int64_t cw_granted_limit(struct cw_call *call, enum cw_limit limit)
 		return 0;
 	cw_grant_gather(call->verdict, NULL);
 	grant = call->verdict->grant;
-	return grant && grant->stated[limit] ? grant->limits[limit] : default_limits[limit];
+	if (grant && grant->stated[limit])
+		return grant->limits[limit];
+	if (limit == CW_LIMIT_OPEN_FILES && cw_verdict_is_service(call->verdict))
+		return SERVICE_OPEN_FILES;
+	return default_limits[limit];
 }
 
 int64_t cw_grant_run_limit(struct cw_verdict *verdict, enum cw_limit limit)

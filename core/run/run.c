@@ -56,19 +56,19 @@ struct cw_value *cw_run_result(struct cw_run *run)
 
 bool cw_run_wants_output(const struct cw_run *run)
 {
-	return !run->truncated && !run->unwanted && !run->verdict->withheld;
+	return !run->truncated && !run->verdict->unread && !run->verdict->withheld;
 }
 
 static void deliver(struct cw_run *run, enum cw_stream stream, struct cw_str bytes)
 {
 	const struct cw_caller *caller = run->verdict->caller;
 
-	if (bytes.len == 0 || run->unwanted)
+	if (bytes.len == 0 || run->verdict->unread)
 		return;
 	if (!caller->output)
 		cw_buf_add(&run->captured[stream == CW_STDERR], bytes);
 	else if (caller->output(caller->output_user, stream, bytes.ptr, bytes.len) != 0)
-		run->unwanted = true;
+		run->verdict->unread = true;
 }
 
 /* The cut at the limit comes after masking, since half a secret no longer looks like one. */

@@ -17,7 +17,6 @@ struct cw_run {
 	struct cw_buf captured[2];
 	int64_t received, shown;
 	bool truncated; /* by the limit on output */
-	bool unwanted;  /* the caller takes no more */
 };
 
 /* Whether more output is of any use. */

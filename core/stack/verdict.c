@@ -1,5 +1,6 @@
 #include "core/stack/verdict.h"
 
+#include <signal.h>
 #include <time.h>
 
 #include "core/run/grant.h"
@@ -132,6 +133,9 @@ static int run_status(const struct cw_verdict *verdict)
 		return RUN_REFUSED;
 	if (cw_value_text(result, "limit").len > 0)
 		return RUN_LIMITED;
+	/* We killed it for want of a reader, where the kernel would have sent SIGPIPE. */
+	if (signo == SIGKILL && verdict->unread)
+		return RUN_SIGNALLED + SIGPIPE;
 	if (signo > 0)
 		return RUN_SIGNALLED + (int)signo;
 	return cw_value_type(code) == CW_TYPE_INT ? (int)cw_value_int(code) : RUN_FAILED;

@@ -53,6 +53,7 @@ struct cw_verdict {
 	struct cw_run *run;
 	struct cw_value *result;
 	bool withheld; /* an inspector stopped the result */
+	bool unread;   /* the caller took no more of the output */
 };
 
 /* Takes the reference to `policy`, even if it fails. */

@@ -151,6 +151,11 @@ def test_a_call_that_cannot_be_recorded_is_refused_and_spends_nothing(scene):
     assert [verdict["decision"] for verdict in verdicts] == ["allow", "deny"]
 
 
+def test_a_run_whose_reader_has_gone_ends_as_in_a_pipe(scene):
+    done = scene.host("bash", "-c", "callward run -- yes | head -n 1; echo ${PIPESTATUS[0]}")
+    assert (done.stdout, done.stderr) == ("y\n141\n", "")
+
+
 def test_a_signal_ends_a_run_whose_reader_has_stalled(scene):
     with scene.start("run", "--", "head", "-c", "900k", "/dev/zero",
                      stdout=subprocess.PIPE) as process:
