@@ -13,7 +13,8 @@ from harness import SOURCE, as_call
 
 
 def entry(module, control="required", when=None, **options):
-    return {"module": module, "control": control, "with": options, **({"when": when} if when else {})}
+    selector = {"when": when} if when else {}
+    return {"module": module, "control": control, "with": options, **selector}
 
 
 def write_policy(scene, policy):
@@ -45,7 +46,8 @@ def amended(policy, changes):
 
 
 STRICT = {"tools": {"query": {"sql": "text"}}, "stack": [
-    entry("command", "requisite", allow=["cat", "curl", "ls"], ask=["git"], deny=["git push", "rm"]),
+    entry("command", "requisite", allow=["cat", "curl", "ls"], ask=["git"],
+          deny=["git push", "rm"]),
     entry("command", allow=["cat", "curl", "ls", "git"]),
     entry("filesystem", read=["."], deny=["**/.env", "secret"]),
     entry("sql", read=["users"]),
@@ -85,6 +87,15 @@ def test_advice_follows_includes_and_scripts(scene):
     assert explain(scene, {"tool": "bad"})["advice"]["outcome"] == "no-rule"
     assert explain(scene, "cat > @CONF@/policy.yaml")["advice"]["outcome"] == "never"
     assert "advice" not in explain(scene, {"tol": "x"})
+
+
+def test_a_catalogue_may_be_included_first(scene):
+    write_policy(scene, [entry("command", allow=["ls"])])
+    flags = ("--include", "tools/claude-code")
+    advice = explain(scene, {"tool": "Bash", "args": {"command": "cat a"}}, *flags)["advice"]
+    assert sorted((change["rule"], change["file"]) for change in advice["changes"]) == [
+        ("./a", str(scene.policy_file)), ("cat a", str(scene.policy_file))]
+    assert scene.callward("lint", *flags, scene.policy_file).stdout == "no findings\n"
 
 
 def test_explain_sees_real_quota_and_spends_none(scene):
@@ -130,10 +141,12 @@ def test_failures_are_reported_in_every_form(any_user):
 @pytest.mark.parametrize("text, fault", [
     ("", ":1: no cases"), ("cases: []", ":1: no cases"),
     ("cases:\n- {call: ls, expcet: deny}", ':2: unknown key "expcet" (try "expect")'),
-    ("cases:\n- {call: ls}", ':2: the key "expect"'), ("cases:\n- {expect: deny}", ':2: the key "call"'),
+    ("cases:\n- {call: ls}", ':2: the key "expect"'),
+    ("cases:\n- {expect: deny}", ':2: the key "call"'),
     ("cases:\n- steps: [{wait: 1s}]", ":2: these steps make no call"),
     ("cases:\n- {expect: deny, steps: [{call: ls, expect: deny}]}", ':2: a case with "steps"'),
-    ("cases: {call: ls, expect: deny}\npolicy:\n  stack:\n  - module: comand", ":4: unknown module"),
+    ("cases: {call: ls, expect: deny}\npolicy:\n  stack:\n  - module: comand",
+     ":4: unknown module"),
     ("cases: {call: ls, expect: deny}\nfiles: {../../x: a}", "outside the temporary folders"),
     ("cases: {call: ls, expect: deny}\nlinks: {a: '@OUT@', a/b: c}", "is not a folder"),
 ])

@@ -143,12 +143,11 @@ static void add_new_entries(struct draft *draft, struct cw_value *stack, const c
 	FOR_EACH(change, draft->changes) {
 		size_t index = (size_t)get_int(change, "entry");
 
-		/* Pruning may have left a gap, which an entry with no rules fills. */
+		/* Pruning may have left a gap, which a `tool` entry with no rules fills. */
 		while (index >= count && draft->next_entry <= index) {
 			struct cw_value *entry = cw->new_map(lasting);
 
-			put_text(entry, "module",
-				 draft->next_entry == index ? get_text(change, "module") : "tool");
+			put_text(entry, "module", "tool");
 			put_text(entry, "control", "optional");
 			FOR_EACH(other, draft->changes)
 				if ((size_t)get_int(other, "entry") == draft->next_entry)
@@ -192,7 +191,7 @@ static const char *find_include(const char *file, const char *name)
 static const char *copy_file(struct draft *draft, const char *file, struct cw_error *err)
 {
 	struct cw_value *keys, *includes = cw->new_list(lasting), *stack = cw->new_list(lasting);
-	bool is_top = cw->value_count(draft->copies) == 0;
+	bool is_top = strcmp(file, policy_file(draft->policy)) == 0;
 	const struct cw_value *documents, *names, *entries;
 	char real[PATH_MAX];
 	const char *copy, *key = realpath(file, real) ? real : file;
@@ -233,14 +232,17 @@ const struct cw_value *draft_check(const struct door *door, const struct cw_valu
 				   struct cw_error *err)
 {
 	struct draft draft = { policy, changes, scratch_make(err), cw->new_map(lasting), 0 };
-	const char *copy = draft.root ? copy_file(&draft, policy_file(policy), err) : NULL;
+	const char *first = cw->value_str(cw->value_at(get(policy, "files"), 0)).ptr;
+	/* That is the file given with --include, or else the policy itself. A file is read once. */
+	const char *include = draft.root ? copy_file(&draft, first, err) : NULL;
+	const char *copy = include ? copy_file(&draft, policy_file(policy), err) : NULL;
 	/* The real store knows the quotas and labels. Where policies must be signed, a trial does.
 	 */
-	struct cw_engine *engine = copy ? cw_engine_open(copy, err) : NULL;
+	struct cw_engine *engine = copy ? cw_engine_open_with(copy, include, err) : NULL;
 	const struct cw_value *seen = NULL;
 
 	if (copy && !engine)
-		engine = cw_engine_open_trial(copy, draft.root, err);
+		engine = cw_engine_open_trial_with(copy, include, draft.root, err);
 	if (engine) {
 		struct cw_verdict *verdict = cw_check(engine, door->caller, call.ptr, call.len);
 

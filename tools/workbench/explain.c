@@ -88,7 +88,7 @@ static int explain(struct request *request, struct cw_error *err)
 	struct cw_str call;
 
 	if (door_open(&request->door, NULL, err) < 0 ||
-	    !(request->policy = describe_policy(request->door.engine, err)))
+	    !(request->policy = describe_policy(&request->door, err)))
 		return -1;
 	if (request->file)
 		return explain_file(request, err);

@@ -15,6 +15,7 @@ static const char help_text[] =
 	"permit.\n\n"
 	"Options:\n"
 	"  -p, --policy POLICY   a file, or the name of an installed policy\n"
+	"      --include NAME    one more file to include first, such as tools/claude-code\n"
 	"      --no-sandbox      calls will run outside Callward's sandbox, as with authorize: "
 	"also\n"
 	"                        find allowed interpreters that undo a deny list\n"
@@ -137,7 +138,7 @@ static int lint_policy(struct request *request, const char *scratch, struct cw_e
 	struct lint lint = { .findings = cw->new_list(lasting) };
 
 	if (door_open(&request->door, scratch, err) < 0 ||
-	    !(lint.policy = describe_policy(request->door.engine, err)))
+	    !(lint.policy = describe_policy(&request->door, err)))
 		return -1;
 	lint.stack = get(lint.policy, "stack");
 	if (lint_rules(&lint, err) < 0)

@@ -54,8 +54,8 @@ static const char help_text[] =
 static bool any_reason_has(const struct cw_value *verdict, const char *code, const char *words)
 {
 	FOR_EACH(reason, get(verdict, "reasons"))
-		if (code ? says(reason, "code", code)
-			 : !!strstr(get_text(reason, "message"), words))
+		if (*code ? says(reason, "code", code)
+			  : !!strstr(get_text(reason, "message"), words))
 			return true;
 	return false;
 }
@@ -69,9 +69,9 @@ static const char *find_fault(const struct scene *scene, const struct cw_value *
 	if (!says(verdict, "decision", get_text(step, "expect")))
 		return FORMAT("expected %s, got %s", get_text(step, "expect"),
 			      get_text(verdict, "decision"));
-	if (get(step, "code") && !any_reason_has(verdict, get_text(step, "code"), NULL))
+	if (get(step, "code") && !any_reason_has(verdict, get_text(step, "code"), ""))
 		return FORMAT("no reason has the code %s", get_text(step, "code"));
-	if (*words && !any_reason_has(verdict, NULL, words))
+	if (*words && !any_reason_has(verdict, "", words))
 		return FORMAT("no reason says \"%s\"", words);
 	return NULL;
 }
@@ -159,7 +159,7 @@ static int run_cases(struct run *run, struct scene *scene, const struct door *do
 	const struct cw_value *policy;
 
 	if (run->wants_coverage &&
-	    (!(policy = describe_policy(door->engine, err)) ||
+	    (!(policy = describe_policy(door, err)) ||
 	     coverage_use(&run->coverage, policy, scene->inline_in, err) < 0))
 		return -1;
 	FOR_EACH(test, get(suite, "cases")) {

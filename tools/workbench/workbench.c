@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "scratch.h"
+
 #define YAML_FILE_MAX ((size_t)64 * 1024 * 1024)
 
 const struct cw_host *cw;
@@ -119,7 +121,7 @@ const struct cw_value *read_yaml(const char *path, struct cw_error *err)
 	return cw->yaml_read(lasting, text, path, err);
 }
 
-const struct cw_value *describe_policy(struct cw_engine *engine, struct cw_error *err)
+static const struct cw_value *describe_engine(struct cw_engine *engine, struct cw_error *err)
 {
 	char *json = cw_engine_describe(engine, err);
 	const struct cw_value *policy = json ? cw->json_read(lasting, cw_str_of(json), err) : NULL;
@@ -128,9 +130,34 @@ const struct cw_value *describe_policy(struct cw_engine *engine, struct cw_error
 	return policy;
 }
 
+/* With --include the first file is the included one, so the policy is also loaded alone. */
+static const struct cw_value *describe_alone(const char *policy, struct cw_error *err)
+{
+	const char *scratch = scratch_make(err);
+	struct cw_engine *engine = scratch ? cw_engine_open_trial(policy, scratch, err) : NULL;
+	const struct cw_value *described = engine ? describe_engine(engine, err) : NULL;
+
+	cw_engine_close(engine);
+	scratch_remove(scratch);
+	return described;
+}
+
+const struct cw_value *describe_policy(const struct door *door, struct cw_error *err)
+{
+	const struct cw_value *whole = describe_engine(door->engine, err);
+	const struct cw_value *alone =
+		whole && door->include ? describe_alone(door->policy, err) : whole;
+	struct cw_value *policy = copy_map(whole);
+
+	if (!alone)
+		return NULL;
+	cw->map_put(lasting, policy, "file", cw->value_at(get(alone, "files"), 0));
+	return policy;
+}
+
 const char *policy_file(const struct cw_value *policy)
 {
-	return cw->value_str(cw->value_at(get(policy, "files"), 0)).ptr;
+	return get_text(policy, "file");
 }
 
 bool is_installed(const char *file)

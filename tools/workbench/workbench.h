@@ -14,12 +14,14 @@ void workbench_start(void);
 int workbench_finish(int status);
 
 /* Loops with `item` as each item of a list or member of a map, and `item_index` as its place. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name to declare. */
 #define FOR_EACH(item, list)                                                                       \
 	for (size_t item##_index = 0, item##_once = 1;                                             \
 	     item##_once && item##_index < cw->value_count(list); item##_index++)                  \
 		for (const struct cw_value *item =                                                 \
 			     (item##_once = 0, cw->value_at(list, item##_index));                  \
 		     !item##_once; (void)item, item##_once = 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define FORMAT(...) (cw->format(lasting, __VA_ARGS__).ptr)
 
@@ -43,8 +45,8 @@ const char *replace_all(const char *text, const char *old, const char *new);
 /* The documents of a YAML file. */
 const struct cw_value *read_yaml(const char *path, struct cw_error *err);
 
-/* What cw_engine_describe says. */
-const struct cw_value *describe_policy(struct cw_engine *engine, struct cw_error *err);
+/* What cw_engine_describe says of the door's policy. */
+const struct cw_value *describe_policy(const struct door *door, struct cw_error *err);
 /* The file that was named as the policy, as against those that it includes. */
 const char *policy_file(const struct cw_value *policy);
 bool is_installed(const char *file);
