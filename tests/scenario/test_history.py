@@ -178,3 +178,14 @@ def test_tables_and_listed_folders(scene):
     assert replay(scene)[0] == []
     misses = [call("query", text="delete from b"), call("read_file", path="/etc/passwd")]
     assert decisions(scene, "check", misses) == ["deny"] * 2
+
+
+def test_an_installed_catalogue_is_included(scene):
+    scene.policy(BROAD + "include: tools/claude-code")
+    scene.submit_all("authorize", [call("Bash", command="git log"), call("TodoWrite"),
+                                   call("Read", file_path="@W@/a")])
+    learn(scene)
+    assert "include: [protections, tools/claude-code]" in scene.policy_file.read_text()
+    assert replay(scene)[0] == []
+    scene.policy(BROAD)
+    assert (len(replay(scene)[0]), replay(scene, "--include", "tools/claude-code")[0]) == (3, [])

@@ -3,8 +3,9 @@
 
 /* Programs whose first operand says what they do. The others' operands are mostly data. */
 #define HAS_SUBCOMMANDS                                                                            \
-	" apt apt-get aws az brew bun bundle callward cargo composer conda deno dnf docker dotnet " \
-	"gcloud gem gh git go gradle gradlew helm hg just kubectl make mvn npm npx pip pipx pnpm "  \
+	" apt apt-get aws az brew bun bundle callward cargo composer conda deno dnf docker "       \
+	"dotnet "                                                                                  \
+	"gcloud gem gh git go gradle gradlew helm hg just kubectl make mvn npm npx pip pipx pnpm " \
 	"podman poetry rake rustup svn systemctl terraform uv yarn "
 #define INTERPRETERS " bash dash lua node perl php python ruby sh zsh "
 /* Their subcommands have subcommands, as do these subcommands of any program. */
@@ -13,8 +14,10 @@
 
 /* The actions of these show all the files that they use. */
 #define TRANSPARENT                                                                                \
-	" : [ basename cat cd cmp cp curl cut date diff dirname du echo exit export false file find " \
-	"grep head id jq ln ls md5sum mkdir mv printf pwd rg rm rmdir sed seq set sha256sum sleep "   \
+	" : [ basename cat cd cmp cp curl cut date diff dirname du echo exit export false file "   \
+	"find "                                                                                    \
+	"grep head id jq ln ls md5sum mkdir mv printf pwd rg rm rmdir sed seq set sha256sum "      \
+	"sleep "                                                                                   \
 	"sort stat tac tail tee test touch tr true uname uniq wc which whoami "
 #define GIT_READERS " blame describe diff grep log ls-files rev-parse show status "
 
@@ -38,7 +41,8 @@ struct objected {
 	enum outcome outcome;
 	int64_t record;
 	const char *rule, *workspace;
-	const char *words[WORDS_TRIED]; /* after the program, as in a rule; NULL for any that is not */
+	const char
+		*words[WORDS_TRIED]; /* after the program, as in a rule; NULL for any that is not */
 };
 
 /* A logged command. */
@@ -83,10 +87,11 @@ static const struct cw_value *vote_in_call(const struct command *c, const char *
 {
 	const struct cw_host *cw = c->l->cw;
 	const struct lesson *lesson = c->lesson;
-	const struct cw_value *verdict = probe(
-		c->l, lesson->arena,
-		FORMAT(lesson->arena, "%s- {module: command, with: {%s}}\n", lesson->catalogue, options),
-		text_at(lesson->record, "workspace"), cw->value_get(lesson->record, "call"));
+	const struct cw_value *verdict =
+		probe(c->l, lesson->arena,
+		      FORMAT(lesson->arena, "%s- {module: command, with: {%s}}\n",
+			     lesson->catalogue, options),
+		      text_at(lesson->record, "workspace"), cw->value_get(lesson->record, "call"));
 	const struct cw_value *actions = cw->value_get(verdict, "actions");
 	struct cw_str logged = cw->json_write(lesson->arena, c->argv);
 	size_t count = cw->value_count(actions), similar = 0;
@@ -143,7 +148,8 @@ static const char *program_of(const struct command *c)
 		return first;
 	/* The log does not say where a command ran, but it has each `cd` before it. */
 	for (size_t i = 0; i < c->lesson->index; i++) {
-		const struct cw_value *argv = c->l->cw->value_get(c->l->cw->value_at(actions, i), "argv");
+		const struct cw_value *argv =
+			c->l->cw->value_get(c->l->cw->value_at(actions, i), "argv");
 		const char *to = word_at(argv, 1);
 
 		if (is_among(word_at(argv, 0), " cd pushd ") && strlen(folder) < WORD_MAX)
@@ -326,8 +332,9 @@ static enum cw_fit fit_of(struct learner *l, const char *rule, const char *works
 			  const char *command)
 {
 	struct cw_arena *arena = l->cw->arena_new();
-	const char *lines = FORMAT(arena, "stack: {module: command, with: {deny: [%s], opaque: ask}}\n",
-				   quote_yaml(arena, rule));
+	const char *lines =
+		FORMAT(arena, "stack: {module: command, with: {deny: [%s], opaque: ask}}\n",
+		       quote_yaml(arena, rule));
 	const struct cw_value *verdict =
 		probe(l, arena, lines, workspace, probe_call(arena, "shell", "command", command));
 	const char *vote = text_at(probe_vote(verdict, "command", 1), "vote");
@@ -399,13 +406,15 @@ static void add_program(struct learner *l, struct lists *lists, const struct pro
 	bool is_allowed_whole = set_find(&program->rules, program->member.key);
 
 	SET_EACH(struct member, rule, &program->rules)
-		set_put(l->arena, &lists->allow, is_allowed_whole ? program->member.key : rule->key);
+		set_put(l->arena, &lists->allow,
+			is_allowed_whole ? program->member.key : rule->key);
 	SET_EACH(struct objected, objected, &program->objected)
 		if (objected->outcome == OUTCOME_ASK && !add_objection(l, lists, program, objected))
 			note_gap(l, GAP_CONFLICT, objected->record);
 	SET_EACH(struct objected, objected, &program->objected)
 		if (objected->outcome == OUTCOME_DENY &&
-		    (is_covered(l, &program->rules, objected) || is_covered(l, &lists->ask, objected)) &&
+		    (is_covered(l, &program->rules, objected) ||
+		     is_covered(l, &lists->ask, objected)) &&
 		    !add_objection(l, lists, program, objected))
 			note_gap(l, GAP_CONFLICT, objected->record);
 }
@@ -431,7 +440,8 @@ void commands_print(struct learner *l)
 	print_fate("opaque", l->opaque,
 		   "Some commands could not be read beforehand. Such a one can run anything.");
 	if (is_split)
-		puts("\n  # Apart, so that its `opaque` lets only allowed commands have unknown words.\n"
+		puts("\n  # Apart, so that its `opaque` lets only allowed commands have unknown "
+		     "words.\n"
 		     "  - module: command\n    with:\n      opaque: allow");
 	print_rules(l, "ask", &lists.ask);
 	print_rules(l, "deny", &lists.deny);

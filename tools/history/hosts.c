@@ -54,7 +54,8 @@ static struct host *host_for(struct learner *l, const struct lesson *lesson, con
 /* A name that leads to a private address needs that address too. */
 static void note_address(struct learner *l, const struct lesson *lesson, const char *method)
 {
-	const char *name = text_at(lesson->action, "host"), *address = text_at(lesson->action, "address");
+	const char *name = text_at(lesson->action, "host"),
+		   *address = text_at(lesson->action, "address");
 	struct host *host;
 	struct pin *pin;
 
@@ -72,9 +73,8 @@ static void note_address(struct learner *l, const struct lesson *lesson, const c
 static void note_request(struct learner *l, const struct lesson *lesson, struct set *requests,
 			 const char *method, const char *path)
 {
-	struct request *request = set_add(l->arena, requests,
-					  FORMAT(lesson->arena, "%s %s", method, path),
-					  sizeof(*request));
+	struct request *request = set_add(
+		l->arena, requests, FORMAT(lesson->arena, "%s %s", method, path), sizeof(*request));
 
 	if (!request || request->outcome)
 		return;
@@ -123,7 +123,8 @@ static bool hits_allowed(const struct host *host, const char *method, const char
 {
 	SET_EACH(struct request, allowed, &host->allowed)
 		if ((!*method || !*allowed->method || strcmp(method, allowed->method) == 0) &&
-		    (!*path || !*allowed->path || strncasecmp(allowed->path, path, strlen(path)) == 0))
+		    (!*path || !*allowed->path ||
+		     strncasecmp(allowed->path, path, strlen(path)) == 0))
 			return true;
 	return false;
 }
@@ -179,7 +180,8 @@ void hosts_print(struct learner *l)
 	for (enum outcome outcome = OUTCOME_ALLOW; outcome >= OUTCOME_DENY; outcome--)
 		print_list(outcome_name(outcome), &lists[outcome]);
 	if (l->pins.count > 0)
-		puts("      # These names led to private addresses, and are held to them.\n      hosts:");
+		puts("      # These names led to private addresses, and are held to them.\n      "
+		     "hosts:");
 	SET_EACH(struct pin, pin, &l->pins)
 		printf("        %s: %s\n", quote_yaml(l->arena, pin->member.key),
 		       quote_yaml(l->arena, pin->address));

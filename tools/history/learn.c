@@ -183,9 +183,8 @@ void print_fate(const char *name, unsigned seen, const char *comment)
 static void print_gaps(struct learner *l)
 {
 	for (int i = 0; i < GAP_COUNT; i++) {
-		const char *text =
-			FORMAT(l->arena, "%s: %" PRId64 ", from record %" PRId64 " on", gap_texts[i],
-			       l->gaps[i].count, l->gaps[i].first);
+		const char *text = FORMAT(l->arena, "%s: %" PRId64 ", from record %" PRId64 " on",
+					  gap_texts[i], l->gaps[i].count, l->gaps[i].first);
 
 		if (l->gaps[i].count == 0)
 			continue;
@@ -203,7 +202,8 @@ static void print_policy(struct learner *l, bool is_verified)
 		puts("# WARNING: that log does not verify, so it may have been altered.");
 	puts("version: 1");
 	if (l->breaks_protections)
-		puts("# WARNING: `protections` is not included, since calls used paths that it denies.");
+		puts("# WARNING: `protections` is not included, since calls used paths that it "
+		     "denies.");
 	tools_print_includes(l, !l->breaks_protections);
 	tools_print_catalogue(l);
 	fputs("stack:", stdout);

@@ -89,7 +89,8 @@ const struct cw_value *probe_call(struct cw_arena *arena, const char *tool, cons
 				  const char *text);
 
 /* A module's vote on an action of that verdict; NULL if it cast none. */
-const struct cw_value *probe_vote(const struct cw_value *verdict, const char *module, size_t action);
+const struct cw_value *probe_vote(const struct cw_value *verdict, const char *module,
+				  size_t action);
 
 void probes_close(struct learner *l);
 

@@ -39,10 +39,12 @@ void limits_learn_call(struct learner *l, const struct record *record)
 	if (!wanted)
 		return;
 	for (int i = 0; i < LIMIT_COUNT; i++)
-		options[i] = (struct cw_option){ .name = l->cw->limit_name(i), .type = limits[i].type };
+		options[i] =
+			(struct cw_option){ .name = l->cw->limit_name(i), .type = limits[i].type };
 	wanted = l->cw->options_check(record->arena, wanted, options, &unwanted);
 	for (int i = 0; i < LIMIT_COUNT; i++)
-		raise_to(&l->wanted[i], l->cw->value_int(l->cw->value_get(wanted, options[i].name)));
+		raise_to(&l->wanted[i],
+			 l->cw->value_int(l->cw->value_get(wanted, options[i].name)));
 }
 
 static bool has_protection(const struct cw_value *result, const char *word)
@@ -60,14 +62,16 @@ void limits_learn_result(struct learner *l, const struct cw_value *result)
 {
 	const struct cw_value *usage = l->cw->value_get(result, "usage");
 
-	l->has_direct |= has_protection(result, "egress-proxy") && !has_protection(result, "overlay");
+	l->has_direct |=
+		has_protection(result, "egress-proxy") && !has_protection(result, "overlay");
 	/* What a runaway used is the old limit, not a need. */
 	if (!usage || *text_at(result, "limit"))
 		return;
 	l->results++;
 	for (int i = 0; i < LIMIT_COUNT; i++)
 		if (limits[i].usage)
-			raise_to(&l->used[i], l->cw->value_int(l->cw->value_get(usage, limits[i].usage)));
+			raise_to(&l->used[i],
+				 l->cw->value_int(l->cw->value_get(usage, limits[i].usage)));
 }
 
 static const char *amount_text(struct learner *l, int limit, int64_t amount)
@@ -83,9 +87,10 @@ void limits_print(struct learner *l)
 {
 	const char *heading = "    with:\n";
 
-	puts(l->results > 0 ? "\n  # Runs do not measure processes, files, disk or output: raise those "
-			      "for a big build."
-			    : "\n  # No run in the log measured its usage.");
+	puts(l->results > 0
+		     ? "\n  # Runs do not measure processes, files, disk or output: raise those "
+		       "for a big build."
+		     : "\n  # No run in the log measured its usage.");
 	puts("  - module: resource");
 	for (int i = 0; i < LIMIT_COUNT; i++) {
 		bool is_measured = limits[i].usage && l->results > 0;

@@ -10,7 +10,8 @@
 #define FAIR_DEPTH 3
 #define PATTERN_MAX 4000
 
-#define NEED_NO_RULE " /dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr "
+#define NEED_NO_RULE                                                                               \
+	" /dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr "
 /* In a sandbox these need the folder that they make, replace or remove a name in. */
 #define CHANGE_NAMES " cp ln mkdir mv rm rmdir sed "
 
@@ -18,10 +19,10 @@
 struct node {
 	struct member member;
 	struct node *parent;
-	bool is_broad;   /* too wide to grant for what is in it */
-	bool is_listed;  /* a broad folder whose names alone were read */
+	bool is_broad;     /* too wide to grant for what is in it */
+	bool is_listed;    /* a broad folder whose names alone were read */
 	bool is_protected; /* `protections` makes the same refusal */
-	bool is_crossed; /* an allowed action took all beneath it */
+	bool is_crossed;   /* an allowed action took all beneath it */
 	enum cw_access granted, used_beneath, asked, refused;
 	unsigned entries[CW_ACCESS_WRITE + 1]; /* those with a rule, for folding */
 	int64_t objected_at;
@@ -67,9 +68,9 @@ static struct node *node_for(struct learner *l, const struct lesson *lesson, con
 		return node;
 	node->is_broad = is_broad(l, key, path, text_at(lesson->record, "workspace"));
 	if (key[1])
-		node->parent = node_for(
-			l, lesson,
-			FORMAT(lesson->arena, "%.*s", slash == path ? 1 : (int)(slash - path), path));
+		node->parent = node_for(l, lesson,
+					FORMAT(lesson->arena, "%.*s",
+					       slash == path ? 1 : (int)(slash - path), path));
 	return node;
 }
 
@@ -77,9 +78,9 @@ static bool is_protected(struct learner *l, const struct lesson *lesson, const c
 			 enum cw_access access)
 {
 	const char *tool = access == CW_ACCESS_READ ? "read_file" : "write_file";
-	const struct cw_value *verdict =
-		probe(l, lesson->arena, "include: protections\n", text_at(lesson->record, "workspace"),
-		      probe_call(lesson->arena, tool, "path", path));
+	const struct cw_value *verdict = probe(l, lesson->arena, "include: protections\n",
+					       text_at(lesson->record, "workspace"),
+					       probe_call(lesson->arena, tool, "path", path));
 
 	return text_is(probe_vote(verdict, "filesystem", 1), "vote", "deny");
 }
@@ -91,7 +92,8 @@ static bool changes_names(const struct learner *l, const struct lesson *lesson)
 	/* The actions of a command's operands follow its own. */
 	for (size_t i = lesson->index; i-- > 0 && text_is(lesson->record, "verb", "run");)
 		if (text_is(l->cw->value_at(actions, i), "kind", "exec"))
-			return is_among(text_at(l->cw->value_at(actions, i), "argv.0"), CHANGE_NAMES);
+			return is_among(text_at(l->cw->value_at(actions, i), "argv.0"),
+					CHANGE_NAMES);
 	return false;
 }
 
@@ -153,9 +155,11 @@ void paths_learn(struct learner *l, const struct lesson *lesson)
 	bool is_descriptor = strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
 	struct node *node;
 
-	if (!*path || (access == CW_ACCESS_WRITE && (is_descriptor || !strcmp(path, "/dev/stdin")) &&
-		       !is_among(path, " /dev/fd/1 /dev/fd/2 "))) {
-		bool ran = lesson->outcome != OUTCOME_DENY && text_is(lesson->record, "verb", "run");
+	if (!*path ||
+	    (access == CW_ACCESS_WRITE && (is_descriptor || !strcmp(path, "/dev/stdin")) &&
+	     !is_among(path, " /dev/fd/1 /dev/fd/2 "))) {
+		bool ran =
+			lesson->outcome != OUTCOME_DENY && text_is(lesson->record, "verb", "run");
 
 		l->unknown_path |= SEEN(lesson->outcome);
 		l->runs_read |= ran;
@@ -293,6 +297,7 @@ void paths_print(struct learner *l)
 	print_rules(l, "ask", &lists.ask);
 	print_rules(l, "deny", &lists.denials[CW_ACCESS_READ]);
 	print_rules(l, "deny_write", &lists.denials[CW_ACCESS_WRITE]);
-	print_fate("unknown", l->unknown_path | (lists.is_crossed ? SEEN(OUTCOME_ALLOW) : 0),
-		   "Some calls did not name each of their files. Only the sandbox holds such a one.");
+	print_fate(
+		"unknown", l->unknown_path | (lists.is_crossed ? SEEN(OUTCOME_ALLOW) : 0),
+		"Some calls did not name each of their files. Only the sandbox holds such a one.");
 }

@@ -33,9 +33,9 @@ static struct cw_engine *engine_for(struct learner *l, const char *lines)
 	if (!loaded)
 		return NULL;
 	/* Lexical, since the log's files may be gone or on another machine. */
-	loaded->engine =
-		scratch_load(l->scratch, FORMAT(l->probe_arena, "version: 1\npaths: lexical\n%s", lines),
-			     &l->probe_fault);
+	loaded->engine = scratch_load(
+		l->scratch, FORMAT(l->probe_arena, "version: 1\npaths: lexical\n%s", lines),
+		&l->probe_fault);
 	return loaded->engine;
 }
 

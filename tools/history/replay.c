@@ -25,7 +25,8 @@ static const char usage[] =
 	"  callward replay -p proposed.yaml\n"
 	"  callward replay -p proposed.yaml --json audit.jsonl | jq .call\n";
 
-/* A replayed call. That of a run is kept until its result, as its place and its children's parent. */
+/* A replayed call. That of a run is kept until its result, as its place and its children's parent.
+ */
 struct trial {
 	char call_id[32];
 	struct cw_caller *caller;
@@ -113,8 +114,8 @@ static void print_text(const struct record *record, const struct cw_value *verdi
 	static const enum cli_colour colours[] = { CLI_RED, CLI_RED, CLI_YELLOW, CLI_GREEN };
 	const struct cw_host *cw = cw_host_get();
 	enum outcome old = history_outcome(record->value), new = history_outcome(verdict);
-	const struct cw_value *reason =
-		cw->value_find(new == OUTCOME_ALLOW ? record->value : verdict, cw_str_of("reasons.0"));
+	const struct cw_value *reason = cw->value_find(
+		new == OUTCOME_ALLOW ? record->value : verdict, cw_str_of("reasons.0"));
 	const char *rule = text_at(reason, "rule");
 	char subject[SUBJECT_MAX + sizeof("...")];
 
@@ -164,7 +165,8 @@ static int on_decision(void *user, const struct record *record, struct cw_error 
 	if (text_is(record->value, "decision", "error"))
 		return 0;
 	if (history_outcome(record->value) == OUTCOME_NONE)
-		return cannot_judge(replay, record, "it was refused by a failure, not by the policy");
+		return cannot_judge(replay, record,
+				    "it was refused by a failure, not by the policy");
 	if (*parent_id && !parent)
 		return cannot_judge(replay, record, "the run that made it is not in the log");
 	/* A run that is now refused makes no connections and no changes. */
@@ -228,7 +230,8 @@ static int replay_log(struct replay *replay, const char *path)
 	replay->runs = replay->cw->alloc(arena, RUNS_MAX, sizeof(*replay->runs));
 	scratch = replay->runs ? scratch_make(arena, &err) : NULL;
 	if (scratch)
-		replay->engine = cw_engine_open_trial_with(replay->policy, replay->include, scratch, &err);
+		replay->engine =
+			cw_engine_open_trial_with(replay->policy, replay->include, scratch, &err);
 	if (replay->engine)
 		rc = history_read(&history, &err);
 	for (size_t i = 0; replay->runs && i < replay->run_count; i++)

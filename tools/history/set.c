@@ -1,4 +1,5 @@
-/* An AA tree. A model chose the keys, so their order must not decide the cost, as it could a hash's. */
+/* An AA tree. A model chose the keys, so their order must not decide the cost, as it could a
+ * hash's. */
 #include "set.h"
 
 void *set_find(const struct set *set, const char *key)

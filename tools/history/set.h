@@ -29,7 +29,9 @@ static inline void set_put(struct cw_arena *arena, struct set *set, const char *
 /* The member after `member`, or the first after NULL; NULL at the end. */
 void *set_next(const struct set *set, const void *member);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
 #define SET_EACH(type, name, set)                                                                  \
 	for (type *name = set_next(set, NULL); (name); (name) = set_next(set, name))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -91,7 +91,8 @@ static const char *argument_text(struct cw_arena *arena, const struct meaning *m
 		      meaning->is_recursive ? ", recursive: true" : "");
 }
 
-static const char *listing_text(struct cw_arena *arena, const char *tool, const struct set *meanings)
+static const char *listing_text(struct cw_arena *arena, const char *tool,
+				const struct set *meanings)
 {
 	const char *text = "";
 
@@ -119,7 +120,8 @@ static bool has_meaning(const struct set *meanings, const char *word)
 }
 
 /* They end within `stack`, so that a probe can add an entry. */
-static const char *listing_lines(struct cw_arena *arena, const char *tool, const struct set *meanings)
+static const char *listing_lines(struct cw_arena *arena, const char *tool,
+				 const struct set *meanings)
 {
 	return FORMAT(arena, "tools: {%s}\nstack:\n%s", listing_text(arena, tool, meanings),
 		      has_meaning(meanings, "sql") ? "- module: sql\n" : "");
@@ -136,7 +138,8 @@ static bool is_like(const struct cw_value *a, const struct cw_value *b)
 	return true;
 }
 
-static const struct cw_value *find_like(const struct cw_value *actions, const struct cw_value *action)
+static const struct cw_value *find_like(const struct cw_value *actions,
+					const struct cw_value *action)
 {
 	const struct cw_host *cw = cw_host_get();
 

@@ -59,7 +59,8 @@ static const char *type_of(struct cw_arena *arena, const struct cw_value *option
 	bool or_map = cw->value_get(option, "fields") && strcmp(type, "map") != 0;
 
 	return cw
-		->format(arena, "%s%s%s%s%s%s%s", has_flag(option, "named") ? "names, each with " : "",
+		->format(arena, "%s%s%s%s%s%s%s",
+			 has_flag(option, "named") ? "names, each with " : "",
 			 has_flag(option, "list") ? "list of " : "", type, or_map ? " or map" : "",
 			 has_flag(option, "required") ? "; required" : "",
 			 *fallback ? "; default " : "", fallback)
@@ -126,9 +127,9 @@ static void print_table(struct cw_arena *arena, const struct cw_value *modules)
 		print_in(CLI_BOLD,
 			 cw->format(arena, "%-*s  ", width, cw->value_key(modules, i).ptr).ptr);
 		cli_print_escaped(stdout, cw_str_of(text_of(module, "summary")));
-		print_in(CLI_DIM,
-			 cw->format(arena, " (%s)", join(arena, cw->value_get(module, "roles"), ", "))
-				 .ptr);
+		print_in(CLI_DIM, cw->format(arena, " (%s)",
+					     join(arena, cw->value_get(module, "roles"), ", "))
+					  .ptr);
 		putchar('\n');
 	}
 }

@@ -1,4 +1,5 @@
-/* callward schema: a JSON Schema (draft 7) of policies, from the tables that the loader checks by. */
+/* callward schema: a JSON Schema (draft 7) of policies, from the tables that the loader checks by.
+ */
 #include "installed.h"
 
 static const char usage[] =
@@ -15,7 +16,8 @@ static const char usage[] =
 
 #define AMOUNT(units) "{type: string, pattern: '^ *([0-9.]+ *(" units ") *)+$'}"
 
-/* By the name of an option's type. The loader reads a number or a truth as text where it needs one. */
+/* By the name of an option's type. The loader reads a number or a truth as text where it needs one.
+ */
 static const char types[] =
 	"string: {type: [string, number, boolean]}\n"
 	"file: {type: [string, number]}\n"
@@ -23,7 +25,8 @@ static const char types[] =
 	"count: {type: integer, minimum: 0}\n"
 	"number: {type: number}\n"
 	"size: " AMOUNT("[KMGTkmgt][Ii]?[Bb]?|[Bb]|bytes?") "\n"
-	"duration: " AMOUNT("[DdHhmSs][A-Za-z]*") "\n";
+							    "duration: " AMOUNT(
+								    "[DdHhmSs][A-Za-z]*") "\n";
 
 /* The keys of a tool's listing, which the core builds for each policy, in the form of options. */
 static const char *const meanings[] = { "cwd",  "method", "language", "shell", "argv",
@@ -125,7 +128,8 @@ static void add_modules(const struct builder *b, struct cw_value *entry, bool st
 			     with(b, single(b, "if", is_named), "then",
 				  single(b, "properties", single(b, "with", options))));
 	}
-	name_schema = branch(b, "{type: string, pattern: '/|\\.so$'}", NULL, single(b, "enum", names));
+	name_schema =
+		branch(b, "{type: string, pattern: '/|\\.so$'}", NULL, single(b, "enum", names));
 	cw->list_add(b->arena, cases, single(b, "properties", single(b, "module", name_schema)));
 	with(b, entry, "allOf", cases);
 }
@@ -134,8 +138,8 @@ static struct cw_value *map_schema(const struct builder *b, const struct cw_valu
 {
 	const struct cw_host *cw = b->cw;
 	struct cw_value *properties = cw->new_map(b->arena), *required = cw->new_list(b->arena);
-	struct cw_value *schema = extend(
-		b, "{type: [object, 'null'], additionalProperties: false}", "properties", properties);
+	struct cw_value *schema = extend(b, "{type: [object, 'null'], additionalProperties: false}",
+					 "properties", properties);
 
 	for (size_t i = 0; i < cw->value_count(options); i++) {
 		const struct cw_value *option = cw->value_at(options, i);
