@@ -69,7 +69,6 @@ def test_the_everything_server_with_pins(scene, npm):
     scene.policy("""
         stack:
           - {module: tool, with: {allow: [echo, {tool: get-sum, args: {a: {max: 5}}}]}}
-          - {module: resource, with: {open_files: 1024}}
         """)
     script = npm / "node_modules/@modelcontextprotocol/server-everything/dist/index.js"
     words = ["-p", scene.policy_file, "--", "node", script, "stdio"]
@@ -86,7 +85,6 @@ def test_a_modern_client_and_server(scene, npm):
     scene.policy("""
         stack:
           - {module: tool, with: {allow: [hello], ask: [deploy, unwanted]}}
-          - {module: resource, with: {open_files: 1024}}
         """)
     words = ["-p", scene.policy_file, "--", "node", npm / "modern_server.js"]
     scene.callward("keygen", "-W")
