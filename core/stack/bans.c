@@ -35,13 +35,26 @@ static void ban_metadata(struct cw_verdict *verdict, size_t index)
 	}
 }
 
-static bool changes_state(struct cw_str program, const struct cw_value *verb)
+/* The verbs that reach the state, the log, the secret key or an agent's hooks without naming them.
+ */
+static bool is_private_verb(struct cw_str verb)
 {
-	if (!cw_str_is(program, "callward"))
-		return cw_str_is(program, "callward-state") || cw_str_is(program, "callward-hook");
-	/* A verb that is known only at run time could be any of these. */
-	return verb && (verb->type == CW_TYPE_NULL || cw_str_is(verb->text, "approve") ||
-			cw_str_is(verb->text, "state") || cw_str_is(verb->text, "hook"));
+	static const char *const verbs[] = { "approvals", "approve", "audit",  "hook", "keygen",
+					     "learn",     "pin",     "replay", "sign", "state" };
+
+	for (size_t i = 0; i < CW_COUNT(verbs); i++)
+		if (cw_str_is(verb, verbs[i]))
+			return true;
+	return false;
+}
+
+static bool runs_private_verb(struct cw_str program, const struct cw_value *verb)
+{
+	if (cw_str_starts(program, "callward-"))
+		return is_private_verb(cw_str_of(program.ptr + strlen("callward-")));
+	/* A verb that is known only at run time could be any of them. */
+	return cw_str_is(program, "callward") && verb &&
+	       (verb->type == CW_TYPE_NULL || is_private_verb(verb->text));
 }
 
 /* Outside the sandbox nothing else keeps an agent from approving itself or resetting its quota. */
@@ -51,11 +64,12 @@ static void ban_own_verbs(struct cw_verdict *verdict, size_t index)
 	const struct cw_value *names = cw_value_get(action->details, "names");
 
 	for (size_t i = 0; i < cw_value_count(names); i++) {
-		if (changes_state(cw_value_str(cw_value_at(names, i)),
-				  cw_value_at(cw_value_get(action->fields, "argv"), 1))) {
-			cw_verdict_refuse(verdict, NULL, CW_VOTE_DENY, index, "self-approval",
-					  "a tool call may not grant approvals or touch Callward's "
-					  "state or hooks; ask the user to do it");
+		if (runs_private_verb(cw_value_str(cw_value_at(names, i)),
+				      cw_value_at(cw_value_get(action->fields, "argv"), 1))) {
+			cw_verdict_refuse(
+				verdict, NULL, CW_VOTE_DENY, index, "self-approval",
+				"a tool call may not grant approvals, sign, or use Callward's "
+				"state, log or hooks; ask the user to do it");
 			return;
 		}
 	}

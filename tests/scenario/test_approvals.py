@@ -103,10 +103,12 @@ def test_a_tool_call_cannot_approve(scene):
     scene.policy(POLICY)
     approval = scene.authorize(PAY)["approval"]["id"]
     calls = [f"callward approve {approval}", f"env A=1 sh -c '{scene.binary} approve {approval}'",
-             "callward $VERB x", "callward state reset --all"]
+             "callward $VERB x", "callward state reset --all", "callward sign tool",
+             "callward audit show", "/opt/libexec/callward/callward-keygen -f -W"]
     for verdict in scene.submit_all("check", calls):
         assert "self-approval" in codes(verdict)
-    assert scene.check("callward check -- ls")["decision"] == "allow"
+    harmless = "callward check -- ls; callward verify tool; callward help sign"
+    assert scene.check(harmless)["decision"] == "allow"
     # What no rule can see is left to the sandbox, which hides the state.
     scene.policy(POLICY.replace("write: [.]", f"write: [{scene.root}], read: [{scene.prefix}]"))
     scene.write("go.py", f"""import os
