@@ -53,7 +53,8 @@ static bool leads_elsewhere(const char *path)
 	const char *plain = FORMAT("%.*s", (int)strcspn(path, "*?["), path);
 	char real[PATH_MAX], start[PATH_MAX];
 
-	if (plain[0] != '/' && realpath(plain[0] == '~' && home ? home : ".", start))
+	if ((plain[0] == '.' || plain[0] == '~') &&
+	    realpath(plain[0] == '~' && home ? home : ".", start))
 		plain = FORMAT("%s%s", start, plain + 1);
 	plain = path_key(plain);
 	return realpath(plain, real) && strcmp(real, plain) != 0;
