@@ -1,14 +1,15 @@
 AC_PREREQ([2.69])
 AC_INIT([Callward], [0.1.0], [], [callward])
 
-# Autoconf's checks remove a core dump as they go, and would complain of our folder by that name.
-rm() {
+# From its first lines on, configure removes "core" and "conftest*" as its own litter. In a build in
+# the source folder, those are our folder and pytest's file.
+m4_divert_text([DEFAULTS], [rm() {
 	for cw_word; do
 		shift
-		test "$cw_word" = core || set -- "$@" "$cw_word"
+		test "$cw_word" = core || test "$cw_word" = conftest.py || set -- "$][@" "$cw_word"
 	done
-	command rm "$@"
-}
+	command rm "$][@"
+}])
 
 AC_CONFIG_SRCDIR([include/callward/callward.h])
 AC_CONFIG_AUX_DIR([build-aux/autotools])
