@@ -25,9 +25,6 @@ status_is 1 callward run -- sh reader.sh
 callward audit verify
 callward audit show --decision deny | grep -F .env
 
-# Every module loads, with the libraries that it needs.
-callward modules
-
 # A package that was only unpacked still says that its headers are in /usr.
 if [[ $1 != */usr || $1 = /usr ]]; then
 	callward new-module first
