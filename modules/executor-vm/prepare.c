@@ -1,0 +1,191 @@
+/* Checks that a guest can hold the call, boots one and hands it the plan. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "vm.h"
+
+int job_refuse(const struct job *job, const char *code, const char *format, ...)
+{
+	char message[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	job->cw->ballot_reason(job->ballot, code, job->settings->entry, "%s", message);
+	return -1;
+}
+
+static int check_call(const struct vm *vm)
+{
+	const struct job *job = &vm->job;
+	const struct cw_host *cw = job->cw;
+	const struct cw_str workspace = vm->files.workspace;
+
+	for (size_t i = 0; i < cw->call_action_count(job->call); i++)
+		if (cw_str_is(cw->action_kind(cw->call_action(job->call, i)), "net"))
+			return job_refuse(job, "cannot-network",
+					  "this call needs the network, and a guest has none; do "
+					  "without it, or give the tool another executor");
+	if (job->flags & CW_RUN_SERVICE)
+		return job_refuse(job, "cannot-serve",
+				  "a guest lasts for one call; give a server another executor");
+	if (cw_str_is(workspace, "/") || cw_str_is(workspace, "/tmp"))
+		return job_refuse(job, "cannot-stage",
+				  "a guest has a %s of its own; work in a folder beneath it",
+				  workspace.ptr);
+	return 0;
+}
+
+static int check_arguments(const struct job *job)
+{
+	for (size_t i = 0; i < job->cw->value_count(job->argv); i++) {
+		const struct cw_str word = job->cw->value_str(job->cw->value_at(job->argv, i));
+
+		if (strlen(word.ptr) != word.len || word.len + 2 > VM_PAYLOAD_MAX)
+			return job_refuse(
+				job, "bad-argument",
+				"an argument holds a NUL or reaches 128KiB, so no program "
+				"can be given it");
+	}
+	return 0;
+}
+
+static int find_runtime(const struct vm *vm, const char **program)
+{
+	const struct vm_settings *settings = vm->settings;
+	const struct job *job = &vm->job;
+	const char *name = settings->is_firecracker ? "firecracker" : "qemu-system-x86_64";
+	const char *jailer =
+		job->cw->value_str(job->cw->value_get(settings->jailer, "program")).ptr;
+
+	*program = vm_program_find(vm, settings->program, name);
+	if (!*program)
+		return job_refuse(job, "no-runtime", "cannot find %s; install %s",
+				  *settings->program ? settings->program : name,
+				  settings->is_firecracker ? "a release of Firecracker"
+							   : "qemu-system-x86");
+	if (settings->jailer && !vm_program_find(vm, jailer, "jailer"))
+		return job_refuse(job, "no-runtime",
+				  "cannot find %s; install the jailer of Firecracker's release",
+				  *jailer ? jailer : "jailer");
+	if (settings->jailer && geteuid() != 0)
+		return job_refuse(job, "no-runtime",
+				  "Firecracker's jailer needs root; without `jailer`, Callward "
+				  "confines Firecracker itself");
+	if (!vm_guest_file(vm, "vmlinux") || !vm_guest_file(vm, "initramfs"))
+		return job_refuse(job, "no-guest",
+				  "there is no guest in %s; build it with `callward vm-guest %s`",
+				  settings->guest, settings->guest);
+	return 0;
+}
+
+static int plan_files(struct vm *vm)
+{
+	struct job *job = &vm->job;
+
+	job->pins = job->cw->value_get(vm->files.grant, "pinned");
+	if (job->settings->mode == WORKSPACE_STAGED || (job->flags & CW_RUN_DRY)) {
+		job->stage = cw_stage_new(job->cw, job->run, job->settings->state, &vm->err);
+		if (!job->stage)
+			return job_refuse(job, "cannot-stage", "%s", vm->err.message);
+	}
+	if (vm_cargo_list(vm) < 0)
+		return job_refuse(job, "cannot-hold-paths", "%s", vm->err.message);
+	return 0;
+}
+
+static int expect(struct vm *vm, enum vm_kind kind)
+{
+	const int heard = vm_receive(vm->link, &vm->frame);
+
+	if (heard == 0)
+		return vm->job.cw->fail(&vm->err, NULL, "it did not answer within `timeout`");
+	if (heard < 0 && errno != EMSGSIZE)
+		return vm->job.cw->fail(&vm->err, NULL, "it stopped");
+	if (heard < 0 || vm->frame.header.kind != kind)
+		return vm->job.cw->fail(&vm->err, NULL, "it does not follow the protocol");
+	return 0;
+}
+
+static int send_words(struct vm *vm)
+{
+	const struct job *job = &vm->job;
+	const struct cw_host *cw = job->cw;
+	const struct cw_str cwd = cw->call_fact(job->call, CW_FACT_CWD);
+	const struct cw_value *env = environment_make(job, cwd.ptr, "/tmp");
+	int rc = vm_send_word(vm, CW_RECORD_FOLDER, cwd);
+
+	if (rc == 0 && job->stage)
+		rc = vm_send_word(vm, CW_RECORD_OVERLAY, vm->files.workspace);
+	for (size_t i = 0; rc == 0 && i < cw->value_count(job->argv); i++)
+		rc = vm_send_word(vm, CW_RECORD_ARGUMENT,
+				  cw->value_str(cw->value_at(job->argv, i)));
+	for (size_t i = 0; rc == 0 && i < cw->value_count(env); i++)
+		rc = vm_send_word(vm, CW_RECORD_VARIABLE,
+				  cw->format(job->arena, "%s=%s", cw->value_key(env, i).ptr,
+					     cw->value_str(cw->value_at(env, i)).ptr));
+	return rc;
+}
+
+static int brief_guest(struct vm *vm)
+{
+	const struct job *job = &vm->job;
+	struct vm_plan plan = { .task = job->task, .now = time(NULL) };
+	uint32_t version = 0;
+
+	if (!vm_payload(&vm->frame, &version, sizeof(version)) || version != VM_VERSION)
+		return job->cw->fail(&vm->err, NULL,
+				     "it speaks version %u of the protocol, not %d; build it again "
+				     "with `callward vm-guest %s`",
+				     version, VM_VERSION, vm->settings->guest);
+	for (int i = 0; i < CW_WIRE_LIMITS; i++) {
+		const int64_t limit = job->cw->run_limit(job->run, i);
+
+		plan.limits[i] = limit < CW_AMOUNT_MAX ? limit : CW_AMOUNT_MAX;
+	}
+	if (vm_send(vm->link, VM_PLAN, &plan, sizeof(plan)) < 0)
+		return cw_files_fail(&vm->files, "write to", "it");
+	if (vm_cargo_send(vm) < 0 || send_words(vm) < 0)
+		return -1;
+	if (vm_send(vm->link, VM_SEAL, NULL, 0) < 0)
+		return cw_files_fail(&vm->files, "write to", "it");
+	return expect(vm, VM_READY);
+}
+
+/* Nothing of the call has run, so the console holds only the VMM's and the agent's words. */
+static int refuse_boot(struct vm *vm)
+{
+	char said[512] = "";
+	ssize_t len;
+
+	vm_vmm_stop(vm);
+	len = read(vm->console, said, sizeof(said) - 1);
+	for (ssize_t i = 0; i < len; i++)
+		if (said[i] < ' ' || said[i] > '~')
+			said[i] = ' ';
+	return job_refuse(&vm->job, "sandbox-failed", "the guest could not be started: %s%s%s%s",
+			  vm->err.message, len > 0 ? "; the VMM said: " : "", said,
+			  vm->settings->is_emulated
+				  ? ""
+				  : "; if /dev/kvm does not work here, use `vmm: qemu` with "
+				    "`accel: tcg`");
+}
+
+int vm_prepare(struct vm *vm)
+{
+	struct job *job = &vm->job;
+	const char *program;
+
+	if (check_call(vm) < 0 || task_read(job) < 0 || check_arguments(job) < 0 ||
+	    find_runtime(vm, &program) < 0 || plan_files(vm) < 0)
+		return -1;
+	if (job->poll < 0 || vm->timer < 0 ||
+	    cw_streams_open(&job->streams, job->has_input ? &job->input : NULL) < 0)
+		return job_refuse(job, "sandbox-failed", "cannot make the program's streams: %m");
+	if (vm_vmm_start(vm, program) < 0 || expect(vm, VM_HELLO) < 0 || brief_guest(vm) < 0)
+		return refuse_boot(vm);
+	return 0;
+}

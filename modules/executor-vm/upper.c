@@ -1,0 +1,134 @@
+/*
+ * Rebuilds the guest's changes in a private folder, for the stage to judge. Every name is new, is
+ * reached through no link, and is counted, so a hostile guest can only propose changes.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "vm.h"
+
+struct folder {
+	struct cw_str path;
+	mode_t mode;
+};
+
+int vm_upper_open(struct vm *vm)
+{
+	const char *path;
+
+	if (vm->upper.fd >= 0)
+		return 0;
+	if (vm_folder_make(vm) < 0)
+		return -1;
+	path = vm->job.cw->format(vm->job.arena, "%s/upper", vm->folder.ptr).ptr;
+	if (mkdir(path, 0700) == 0)
+		vm->upper.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return vm->upper.fd < 0 ? cw_files_fail(&vm->files, "make", path) : 0;
+}
+
+static int close_file(struct vm *vm)
+{
+	const struct timespec times[2] = { { .tv_nsec = UTIME_OMIT }, vm->upper.modified };
+	const int fd = vm->upper.file;
+
+	vm->upper.file = -1;
+	if (fd >= 0 && cw_close_after(fd, futimens(fd, times)) < 0)
+		return cw_files_fail(&vm->files, "keep", "a change");
+	return 0;
+}
+
+/* It gets its mode last, which may be one that takes no entries. */
+static int make_folder(struct vm *vm, int parent, const char *name, const struct vm_file *file)
+{
+	const struct folder folder = { vm->job.cw->copy(vm->job.arena, file->path),
+				       file->entry.mode & 03777 };
+	int fd;
+
+	if (mkdirat(parent, name, 0700) < 0 ||
+	    cw_array_add(&vm->files, &vm->upper.folders, &folder, sizeof(folder)) < 0)
+		return -1;
+	if (!file->entry.is_opaque)
+		return 0;
+	fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return fd < 0 ? -1 : cw_close_after(fd, fsetxattr(fd, "user.overlay.opaque", "y", 1, 0));
+}
+
+static int make(struct vm *vm, int parent, const char *name, const struct vm_file *file)
+{
+	switch (file->entry.mode & S_IFMT) {
+	case S_IFDIR:
+		return make_folder(vm, parent, name, file);
+	case S_IFLNK:
+		return symlinkat(file->target, parent, name);
+	case S_IFREG:
+		vm->upper.file =
+			openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		vm->upper.modified =
+			(struct timespec){ file->entry.seconds, file->entry.nanoseconds };
+		return vm->upper.file < 0 ? -1 : fchmod(vm->upper.file, file->entry.mode & 0777);
+	case S_IFCHR: /* device 0:0, which anyone may make and nobody can open */
+		return mknodat(parent, name, S_IFCHR, 0);
+	default: /* the stage lists this as skipped */
+		return mkfifoat(parent, name, 0600);
+	}
+}
+
+static int take_entry(struct vm *vm)
+{
+	struct vm_file file;
+	const char *name;
+	int parent;
+
+	if (!vm_file_parse(&vm->frame, &file))
+		return vm->job.cw->fail(&vm->err, NULL, "it sent a malformed change");
+	vm->upper.bytes += (int64_t)strlen(file.target) + (int64_t)file.path.len;
+	if (close_file(vm) < 0 || vm_upper_open(vm) < 0)
+		return -1;
+	parent = cw_beneath_parent(vm->upper.fd, file.path, &name);
+	/* The name is the guest's text, and stays out of the message. */
+	if (parent < 0 || cw_close_after(parent, make(vm, parent, name, &file)) < 0)
+		return cw_files_fail(&vm->files, "keep", "a change");
+	return 0;
+}
+
+int vm_upper_take(struct vm *vm)
+{
+	const struct vm_frame *frame = &vm->frame;
+	struct vm_upper *upper = &vm->upper;
+
+	if (frame->header.kind == VM_DATA)
+		upper->bytes += frame->header.len;
+	else
+		upper->entries++;
+	if (upper->entries > VM_ENTRIES_MAX ||
+	    upper->bytes > vm->job.cw->run_limit(vm->job.run, CW_LIMIT_DISK))
+		return 1;
+	if (frame->header.kind == VM_ENTRY)
+		return take_entry(vm);
+	if (upper->file < 0)
+		return vm->job.cw->fail(&vm->err, NULL, "it sent bytes that belong to no file");
+	if (lseek(upper->file, 0, SEEK_CUR) + frame->header.len >
+	    vm->job.cw->run_limit(vm->job.run, CW_LIMIT_FILE_SIZE))
+		return vm->job.cw->fail(&vm->err, NULL,
+					"it changed a file larger than `file_size`");
+	if (vm_write_all(upper->file, frame->payload, frame->header.len) < 0)
+		return cw_files_fail(&vm->files, "keep", "a change");
+	return 0;
+}
+
+int vm_upper_finish(struct vm *vm)
+{
+	const struct folder *folders = vm->upper.folders.items;
+
+	if (close_file(vm) < 0 || vm_upper_open(vm) < 0)
+		return -1;
+	for (size_t i = vm->upper.folders.count; i-- > 0;) {
+		int fd = cw_beneath_open(vm->upper.fd, folders[i].path, O_RDONLY | O_DIRECTORY);
+
+		if (fd < 0 || cw_close_after(fd, fchmod(fd, folders[i].mode)) < 0)
+			return cw_files_fail(&vm->files, "keep", "a change");
+	}
+	return 0;
+}

@@ -1,0 +1,94 @@
+/* What the parts of the `executor-vm` module share. */
+#ifndef CW_VM_H
+#define CW_VM_H
+
+#include "../executor/executor.h"
+#include "../executor/files/changes.h"
+#include "protocol.h"
+
+#define MIB ((int64_t)1024 * 1024)
+
+/* One stack entry. */
+struct vm_settings {
+	struct settings base; /* of these: entry, mode, env, programs and state */
+	bool is_firecracker, is_emulated;
+	const char *program; /* the VMM, or "" to look for it */
+	const char *guest;
+	const struct cw_value *jailer;
+	int64_t files_max, patience_ms;
+};
+
+enum vm_phase {
+	VM_RUNNING,
+	VM_RETURNING, /* the program has ended, and its changes are coming */
+	VM_OVER,
+};
+
+/* The run's changes, rebuilt on the host as the upper folder of an overlay. */
+struct vm_upper {
+	int fd, file;
+	struct timespec modified; /* for `file` */
+	struct cw_array folders;  /* of struct vm_file */
+	int64_t entries, bytes;
+};
+
+struct vm {
+	struct job job; /* the task, view, stage and streams, as the native executor has them */
+	const struct vm_settings *settings;
+	struct cw_error err;
+	struct cw_files files; /* its failures go to `err` */
+	struct cw_array cargo; /* of struct cw_str: the host's paths that go in */
+	int64_t cargo_bytes;
+	struct cw_str folder; /* private, in the state folder; made on first need */
+
+	pid_t keeper; /* callward-vm-confine, or 0 */
+	int lifeline, console, link;
+
+	enum vm_phase phase;
+	int timer, input;
+	bool wants_input;
+	int64_t started_ms, wall_ms;
+	struct vm_end end;
+	struct vm_upper upper;
+	struct vm_frame frame;
+};
+
+/* prepare.c: boots the guest and gives it all but the word to go. */
+int vm_prepare(struct vm *vm);
+
+/* cargo.c. These and all below fail into `err`. */
+int vm_cargo_list(struct vm *vm);
+int vm_cargo_send(struct vm *vm); /* and the mounts */
+int vm_send_word(struct vm *vm, enum cw_record tag, struct cw_str text);
+
+/* vmm.c */
+const char *vm_program_find(const struct vm *vm, const char *given, const char *name);
+int vm_folder_make(struct vm *vm);
+int vm_vmm_start(struct vm *vm, const char *program);
+/* Starts the keeper. `paths` and `argv` end with NULL. `link`, unless -1, becomes descriptor 3. */
+int vm_vmm_spawn(struct vm *vm, const char *folder, const char *const *paths,
+		 const char *const *argv, int link);
+void vm_vmm_stop(struct vm *vm);
+const char *vm_guest_file(const struct vm *vm, const char *name);
+int64_t vm_memory_mib(const struct vm *vm);
+int64_t vm_now_ms(void);
+/* Bounds each wait on a socket. */
+int vm_be_patient(const struct vm *vm, int fd);
+
+#define VM_BOOT_ARGS "console=ttyS0 quiet loglevel=1 panic=-1 cryptomgr.notests"
+
+/* firecracker.c */
+int vm_firecracker_start(struct vm *vm, const char *program);
+
+/* upper.c. Taking a frame returns 1 if the changes pass the disk limit. */
+int vm_upper_open(struct vm *vm);
+int vm_upper_take(struct vm *vm);
+int vm_upper_finish(struct vm *vm);
+
+/* job.c */
+extern const struct cw_executor vm_executor;
+
+/* result.c */
+int vm_result_fill(struct vm *vm, struct cw_error *err);
+
+#endif

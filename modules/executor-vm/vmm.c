@@ -1,0 +1,240 @@
+/* Starts and stops the VMM, by way of callward-vm-confine. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../executor/system.h"
+#include "vm.h"
+
+#define KERNEL_BYTES (128 * MIB)
+#define WORDS_MAX 64
+
+int64_t vm_now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static const char *real_path(const struct vm *vm, const char *path)
+{
+	char real[PATH_MAX];
+
+	return realpath(path, real) ? vm->job.cw->copy(vm->job.arena, cw_str_of(real)).ptr : NULL;
+}
+
+const char *vm_guest_file(const struct vm *vm, const char *name)
+{
+	return real_path(vm,
+			 vm->job.cw->format(vm->job.arena, "%s/%s", vm->settings->guest, name).ptr);
+}
+
+/* Not the caller's PATH, in which a call may be able to plant a program. */
+const char *vm_program_find(const struct vm *vm, const char *given, const char *name)
+{
+	const char *rest = CW_SYSTEM_PATH;
+
+	if (*given)
+		return access(given, X_OK) == 0 ? real_path(vm, given) : NULL;
+	for (size_t len; *rest; rest += len + (rest[len] == ':')) {
+		const char *path;
+
+		len = strcspn(rest, ":");
+		path = vm->job.cw->format(vm->job.arena, "%.*s/%s", (int)len, rest, name).ptr;
+		if (access(path, X_OK) == 0)
+			return real_path(vm, path);
+	}
+	return NULL;
+}
+
+int vm_folder_make(struct vm *vm)
+{
+	const struct cw_host *cw = vm->job.cw;
+	const char *parent = cw->format(vm->job.arena, "%s/vm", vm->job.settings->state.ptr).ptr;
+	char *name = NULL;
+	const char *made;
+
+	if (vm->folder.len > 0)
+		return 0;
+	if (cw->folder_make(parent, &vm->err) < 0)
+		return -1;
+	name = strdup(cw->format(vm->job.arena, "%s/XXXXXX", parent).ptr);
+	made = name && mkdtemp(name) ? real_path(vm, name) : NULL;
+	free(name);
+	if (!made)
+		return cw_files_fail(&vm->files, "make a folder in", parent);
+	vm->folder = cw_str_of(made);
+	return 0;
+}
+
+/* Files live in the guest's memory, and what the program writes counts against `memory`. */
+int64_t vm_memory_mib(const struct vm *vm)
+{
+	const int64_t limit = vm->job.cw->run_limit(vm->job.run, CW_LIMIT_MEMORY);
+	const char *initramfs = vm_guest_file(vm, "initramfs");
+	struct stat st = { 0 };
+	int64_t mib;
+
+	if (initramfs)
+		stat(initramfs, &st);
+	/* While it unpacks, the initramfs is there twice and may fill only half of the memory. */
+	mib = limit / MIB +
+	      (KERNEL_BYTES + 3 * st.st_size + vm->cargo_bytes + 2048 * (int64_t)vm->cargo.count) /
+		      MIB;
+	return mib + mib / 32;
+}
+
+int vm_be_patient(const struct vm *vm, int fd)
+{
+	const int64_t ms = vm->settings->patience_ms;
+	const struct timeval wait = { ms / 1000, ms % 1000 * 1000 };
+
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &wait, sizeof(wait)) < 0)
+		return -1;
+	return setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof(wait));
+}
+
+/* `fds` become descriptors 0 to 3. They are moved up first, as they may be among those. */
+static int spawn(pid_t *pid, const char *const *argv, const int *fds)
+{
+	char *const no_variables[] = { NULL };
+	const int count = fds[3] < 0 ? 3 : 4;
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attr;
+	int copies[4], rc = 0;
+	char *const *words;
+
+	memcpy(&words, &argv, sizeof(words)); /* posix_spawn changes none, whatever its type says */
+	posix_spawn_file_actions_init(&actions);
+	posix_spawnattr_init(&attr);
+	posix_spawnattr_setflags(&attr, POSIX_SPAWN_SETSID);
+	for (int i = 0; i < count; i++) {
+		copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, count);
+		rc = rc ? rc : posix_spawn_file_actions_adddup2(&actions, copies[i], i);
+	}
+	rc = rc ? rc : posix_spawn_file_actions_addclosefrom_np(&actions, count);
+	rc = rc ? rc : posix_spawn(pid, argv[0], &actions, &attr, words, no_variables);
+	for (int i = 0; i < count; i++)
+		cw_close_after(copies[i], 0);
+	posix_spawnattr_destroy(&attr);
+	posix_spawn_file_actions_destroy(&actions);
+	errno = rc;
+	return rc ? -1 : 0;
+}
+
+int vm_vmm_spawn(struct vm *vm, const char *folder, const char *const *paths,
+		 const char *const *argv, int link)
+{
+	const struct job *job = &vm->job;
+	/* The guest measures the program's time. This is for a guest that lies. */
+	const int64_t seconds = job->cw->run_limit(job->run, CW_LIMIT_CPU) / 500 +
+				vm->settings->patience_ms / 500 + 1;
+	const char *words[WORDS_MAX] = {
+		job->cw->format(job->arena, "%s/callward-vm-confine", job->settings->programs.ptr)
+			.ptr,
+		job->cw->format(job->arena, "%" PRId64, seconds).ptr, folder
+	};
+	int lifeline[2] = { -1, -1 }, console[2] = { -1, -1 }, rc = -1;
+	size_t count = 3;
+
+	while (*paths)
+		words[count++] = *paths++;
+	words[count++] = "--";
+	while (*argv)
+		words[count++] = *argv++;
+	/* The console is read only after a failure. Once the pipe is full, the rest is lost. */
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) == 0 &&
+	    pipe2(console, O_CLOEXEC | O_NONBLOCK) == 0)
+		rc = spawn(&vm->keeper, words,
+			   (const int[]){ lifeline[1], console[1], console[1], link });
+	vm->lifeline = lifeline[0];
+	vm->console = console[0];
+	if (cw_close_after(lifeline[1], cw_close_after(console[1], rc)) < 0)
+		return cw_files_fail(&vm->files, "start", words[0]);
+	return 0;
+}
+
+/*
+ * Under emulation the kernel often hangs while it measures the time stamp counter, unless it is
+ * told the rate. That is the host's own, and a wrong one would make the guest's clocks wrong.
+ */
+static int64_t counter_khz(void)
+{
+#ifdef __x86_64__
+	const uint64_t first = __builtin_ia32_rdtsc();
+	struct timespec from, to;
+
+	clock_gettime(CLOCK_MONOTONIC, &from);
+	usleep(20000);
+	clock_gettime(CLOCK_MONOTONIC, &to);
+	return (int64_t)(__builtin_ia32_rdtsc() - first) * 1000 /
+	       ((to.tv_sec - from.tv_sec) * 1000000 + (to.tv_nsec - from.tv_nsec) / 1000 + 1);
+#else
+	return 0;
+#endif
+}
+
+static int start_qemu(struct vm *vm, const char *program, int link)
+{
+	const bool is_emulated = vm->settings->is_emulated;
+	const char *kernel = vm_guest_file(vm, "vmlinux"), *initrd = vm_guest_file(vm, "initramfs");
+	const char *memory = vm->job.cw->format(vm->job.arena, "%" PRId64, vm_memory_mib(vm)).ptr;
+	const struct cw_str append = vm->job.cw->format(
+		vm->job.arena, VM_BOOT_ARGS " reboot=t callward_link=serial tsc_early_khz=%" PRId64,
+		is_emulated ? counter_khz() : 0);
+	const char *const paths[] = { program, kernel, initrd, is_emulated ? NULL : "/dev/kvm",
+				      NULL };
+	/* clang-format off */
+	const char *const argv[] = {
+		program, "-nodefaults", "-no-user-config", "-no-reboot",
+		"-M", "microvm",
+		"-accel", is_emulated ? "tcg,tb-size=128" : "kvm",
+		"-cpu", is_emulated ? "max,la57=off" : "host",
+		"-m", memory,
+		"-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny",
+		"-display", "none",
+		"-serial", "stdio",
+		"-chardev", "socket,id=link,fd=3",
+		"-device", "virtio-serial-device,max_ports=2",
+		"-device", "virtserialport,chardev=link,nr=1",
+		"-kernel", kernel,
+		"-initrd", initrd,
+		"-append", append.ptr,
+		NULL,
+	};
+	/* clang-format on */
+
+	return vm_vmm_spawn(vm, "", paths, argv, link);
+}
+
+int vm_vmm_start(struct vm *vm, const char *program)
+{
+	int pair[2];
+
+	if (vm->settings->is_firecracker)
+		return vm_firecracker_start(vm, program);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+		return cw_files_fail(&vm->files, "make", "a socket pair");
+	vm->link = pair[0];
+	if (vm_be_patient(vm, vm->link) < 0)
+		return cw_close_after(pair[1], cw_files_fail(&vm->files, "set up", "a socket"));
+	return cw_close_after(pair[1], start_qemu(vm, program, pair[1]));
+}
+
+void vm_vmm_stop(struct vm *vm)
+{
+	if (vm->keeper <= 0)
+		return;
+	/* Closing would not do if the embedder has forked meanwhile. */
+	shutdown(vm->lifeline, SHUT_RDWR);
+	TEMP_FAILURE_RETRY(waitpid(vm->keeper, NULL, 0));
+	vm->keeper = 0;
+}

@@ -1,0 +1,195 @@
+"""executor-vm: the real guest under emulation, and stand-ins for Firecracker and a hostile one."""
+
+import json
+import os
+import stat
+import struct
+
+import pytest
+from guests import qemu_options
+from harness import SOURCE, codes, require
+
+ENTRY, DATA, STDOUT, END, DONE = 4, 5, 9, 14, 15
+
+
+def policy(scene, options, paths=None, **limits):
+    scene.policy("stack: " + json.dumps([
+        {"module": "command", "with": {"allow": ["*"], "opaque": "allow"}},
+        {"module": "filesystem", "with": {"write": ["."], "unknown": "allow", **(paths or {})}},
+        {"module": "network", "with": {"allow": ["api.test"]}},
+        {"module": "resource", "with": limits},
+        {"module": "executor-vm", "with": options}]))
+
+
+def tree(folder):
+    return {str(path.relative_to(folder)): path.read_text()
+            for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.plain_only
+def test_files_go_in_and_every_kind_of_change_comes_back(scene):
+    if os.geteuid() == 0:
+        scene = type(scene)(scene.prefix, scene.outside, "nobody")
+    policy(scene, {**qemu_options(scene), "env": [{"GREETING": "hello"}]},
+           {"write": [".", "@OUT@"]})
+    for name in ("kept", "edited", "deleted", "anew/old", "gone/deep/file", "@OUT@/given"):
+        scene.write(name, "old\n")
+    scene.write("work", """
+        set -e
+        echo "$GREETING $(id -un) $(ls /proc/sys/net/ipv4/conf | xargs)"
+        cat @OUT@/given; echo new 2>/dev/null >@OUT@/given || echo read-only
+        cat >input; echo new >>edited; : >>kept; rm -r deleted anew gone
+        mkdir anew; echo new >anew/new; chmod 750 anew/new; chmod 550 anew; ln -s kept link
+    """)
+    text = "a line of input\n" * 20000
+    done = scene.callward("run", "-p", scene.policy_file, "-c", "[[ a == a ]] && sh work",
+                          stdin=text, timeout=180)
+    assert (done.returncode, done.stdout) == (0, "hello sandbox all default lo\nold\nread-only\n")
+    (scene.workspace / "work").unlink()
+    assert tree(scene.workspace) == {"kept": "old\n", "link": "old\n", "edited": "old\nnew\n",
+                                     "anew/new": "new\n", "input": text}
+    assert os.readlink(scene.workspace / "link") == "kept"
+    assert [stat.S_IMODE((scene.workspace / name).stat().st_mode)
+            for name in ("anew", "anew/new")] == [0o550, 0o750]
+    assert list((scene.state / "vm").iterdir()) == []
+
+
+@pytest.mark.plain_only
+def test_a_file_tool_runs_in_the_guest(scene):
+    policy(scene, qemu_options(scene))
+    result = scene.result({"tool": "write_file", "args": {"path": "new/note", "content": "text"}})
+    assert result["changes"]["applied"] and tree(scene.workspace) == {"new/note": "text"}
+
+
+def frame(kind, payload=b""):
+    return struct.pack("=II", kind, len(payload)) + payload
+
+
+def end(status=0, limit=-1):
+    return frame(END, struct.pack("=iiqq", status, limit, 0, 0))
+
+
+def entry(path, mode=stat.S_IFREG | 0o644, target=""):
+    return frame(ENTRY, struct.pack("=IIqq", mode, 0, 0, 0) + f"{path}\0{target}\0".encode())
+
+
+def answering(*frames):
+    return ["true", b"".join(frames).hex()]
+
+
+def stand_in(scene, version=1, **options):
+    text = (SOURCE / "tests/helpers/vmm.py").read_text()
+    program = scene.write("@CONF@/vmm", text.replace("VERSION = 1", f"VERSION = {version}"))
+    for name in ("vmlinux", "initramfs"):
+        scene.write(f"@CONF@/guest/{name}")
+    return {"program": str(program), "guest": "guest", **options}
+
+
+def report_of(scene):
+    result = scene.result(answering(frame(STDOUT, b"said"), end(3 << 8), frame(DONE)))
+    assert (result["stdout"], result["exit_code"]) == ("said", 3)
+    assert list((scene.state / "vm").iterdir()) == []
+    return json.loads(result["stderr"])
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("options", [{"accel": "tcg"}, {"vmm": "firecracker"}],
+                         ids=["qemu", "firecracker"])
+def test_the_vmm_is_confined_and_never_gets_a_hidden_file(any_user, options):
+    policy(any_user, stand_in(any_user, **options), {"deny": ["**/.env"]})
+    any_user.write("sub/.env", "hidden-dummy")
+    any_user.write("sub/env", "shown-dummy")
+    (any_user.workspace / "out").symlink_to(any_user.write("@OUT@/secret", "hidden-dummy"))
+    report = report_of(any_user)
+    assert "shown-dummy" in report["received"] and "hidden-dummy" not in report["received"]
+    assert (report["uid"], report["pid"], report["writable"]) == (65534, 1, [])
+    assert report["interfaces"] == ["lo"] and "HOME" not in report["variables"]
+    assert set(report["sees"]) <= {"conf", "state"}
+
+
+@pytest.mark.plain_only
+def test_firecracker_through_its_jailer(scene):
+    require(os.geteuid() == 0, "root")
+    options = stand_in(scene, vmm="firecracker")
+    policy(scene, {**options, "jailer": {"uid": 123, "gid": 456, "program": options["program"]}})
+    report = report_of(scene)
+    assert [report["jailer"][key] for key in ("--uid", "--gid")] == ["123", "456"]
+    assert report["interfaces"] == ["lo"]
+    config = report["config"]
+    assert sorted(config) == ["boot-source", "drives", "machine-config", "vsock"]
+    assert config["boot-source"]["kernel_image_path"] == "vmlinux"
+    assert "reboot=k callward_link=vsock" in config["boot-source"]["boot_args"]
+    assert 256 < config["machine-config"]["mem_size_mib"] < 512
+
+
+def test_a_guest_that_breaks_the_protocol_changes_nothing(scene):
+    policy(scene, stand_in(scene, accel="tcg"), file_size="1KiB")
+    good = [end(), entry("/made")]
+    cases = [
+        ("too long", [struct.pack("=II", STDOUT, 2**32 - 1)]),
+        ("out of turn", [frame(99)]),
+        ("out of turn", [frame(DONE)]),
+        ("out of turn", [entry("/early")]),
+        ("out of turn", [*good, end()]),
+        ("malformed result", [frame(END, b"short")]),
+        ("malformed result", [end(limit=99)]),
+        ("malformed change", [*good, frame(ENTRY, b"short")]),
+        ("malformed change", [*good, frame(ENTRY, bytes(24) + b"/unended")]),
+        *(("malformed change", [*good, entry(path)])
+          for path in ("/../x", "/a/./b", "//a", "/a/", "/", "a", "/a\0b")),
+        ("belong to no file", [end(), frame(DATA, b"x")]),
+        ("larger than", [*good, frame(DATA, bytes(1025))]),
+        ("cannot keep", [*good, entry("/made")]),
+        ("cannot keep", [*good, entry("/l", stat.S_IFLNK, scene.outside), entry("/l/x")]),
+    ]
+    calls = [answering(*frames, frame(DONE)) for _, frames in cases] + [["true", "vanish"]]
+    causes = [cause for cause, _ in cases] + ["stopped before the end"]
+    for cause, verdict in zip(causes, scene.submit_all("run", calls)):
+        assert cause in json.dumps(verdict), (cause, verdict)
+    assert tree(scene.workspace) == tree(scene.outside) == {}
+    assert list((scene.state / "vm").iterdir()) == []
+
+
+@pytest.mark.plain_only
+def test_the_host_judges_changes_and_holds_limits_whatever_the_guest_says(scene):
+    policy(scene, stand_in(scene, accel="tcg"), {"deny": ["**/.env"]}, disk="4KiB")
+    scene.write(".env", "dummy")
+    made = [end(), entry("/made", stat.S_IFREG | 0o4755), frame(DATA, b"new")]
+    written, deleted, large, silent = scene.submit_all("run", [
+        answering(*made, entry("/.env"), frame(DONE)),
+        answering(*made, entry("/.env", stat.S_IFCHR), frame(DONE)),
+        answering(*made, frame(DATA, bytes(4096)), frame(DONE)),
+        {"tool": "exec", "args": {"argv": answering()}, "limits": {"wall": "200ms"}}])
+    assert written["result"]["changes"]["refused"] and deleted["result"]["changes"]["refused"]
+    assert (large["result"]["limit"], silent["result"]["limit"]) == ("disk", "wall")
+    assert not scene.result(answering(*made, frame(DONE)), "--dry-run")["changes"]["applied"]
+    assert tree(scene.workspace) == {".env": "dummy"}
+    assert scene.result(answering(*made, frame(DONE)))["changes"]["applied"]
+    assert stat.S_IMODE((scene.workspace / "made").stat().st_mode) == 0o755
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("options, call, code, words", [
+    ({"program": "missing"}, ["true"], "no-runtime", "install qemu-system-x86"),
+    ({"guest": "missing"}, ["true"], "no-guest", "callward vm-guest"),
+    ({"version": 2}, ["true"], "sandbox-failed", "version 2"),
+    ({"program": "/bin/false"}, ["true"], "sandbox-failed", "it stopped"),
+    ({"max_files": "4KiB"}, ["true"], "cannot-hold-paths", "max_files"),
+    ({}, ["curl", "https://api.test/"], "cannot-network", "another executor"),
+])
+def test_refusals(scene, options, call, code, words):
+    policy(scene, stand_in(scene, accel="tcg", **options))
+    scene.write("large", "x" * 5000)
+    verdict = scene.run(call)
+    assert (verdict["decision"], codes(verdict)) == ("deny", [code])
+    assert words in verdict["reasons"][0]["message"]
+
+
+@pytest.mark.parametrize("options, words", [
+    ("{vmm: firecracker, accel: tcg}", "needs KVM"),
+    ("{jailer: {uid: 1, gid: 1}}", "is for `vmm: firecracker`"),
+    ("{vmm: firecracker, jailer: {uid: 0, gid: 0}}", "uid 0"),
+    ("{workspace: direct}", "direct"),
+])
+def test_options_that_cannot_work(scene, options, words):
+    assert words in scene.load_error(f"stack: [{{module: executor-vm, with: {options}}}]")
