@@ -44,11 +44,15 @@ class Subject:
         self.policy()
 
     def policy(self, paths=None, **limits):
+        """A limit that a case states is never waived."""
+        options = dict(self.options)
+        if "waive" in options:
+            options["waive"] = [name for name in options["waive"] if name not in limits]
         self.scene.policy("stack: " + json.dumps([
             {"module": "command", "with": {"allow": ["*", self.probe], "opaque": "allow"}},
             {"module": "filesystem", "with": {"write": ["."], "unknown": "allow", **(paths or {})}},
             {"module": "resource", "with": {**self.executor.limits, **limits}},
-            {"module": self.executor.module, "with": self.options}]))
+            {"module": self.executor.module, "with": options}]))
 
     def run(self, *steps):
         return self.scene.result([self.probe, *steps])
