@@ -1,0 +1,109 @@
+/* Process 1 of the container. The launcher's program.c confines the program and executes it. */
+#include "container.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "../../executor/launcher/broker.h"
+
+/* For program.c: the container has its network already, and always has namespaces. */
+void network_make(void)
+{
+}
+
+void network_join(int socket)
+{
+	(void)socket;
+}
+
+int broker_lock_socket(const struct sandbox *sandbox, int fd)
+{
+	(void)sandbox;
+	(void)fd;
+	return -1;
+}
+
+static void reap(pid_t program, int children)
+{
+	struct cw_wire_message message = { .kind = CW_WIRE_DONE };
+	struct signalfd_siginfo signal;
+	pid_t pid;
+
+	if (read(children, &signal, sizeof(signal)) < 0)
+		return;
+	while ((pid = waitpid(-1, &message.done.status, WNOHANG | __WALL)) > 0)
+		if (pid == program)
+			cw_wire_send(report_socket, &message, NULL);
+}
+
+/* It stays until it is killed, so that the supervisor can still see what the program left. */
+static _Noreturn void serve(const struct program *program, int children)
+{
+	struct pollfd sources[] = { { report_socket, POLLIN, 0 }, { children, POLLIN, 0 } };
+	struct cw_wire_message message;
+
+	for (;;) {
+		if (poll(sources, CW_COUNT(sources), -1) < 0)
+			continue;
+		if (sources[1].revents)
+			reap(program->pid, children);
+		if (!sources[0].revents)
+			continue;
+		if (cw_wire_receive(report_socket, &message, NULL) <= 0)
+			sources[0].fd = -1;
+		else if (message.kind == CW_WIRE_GO)
+			program_release(program);
+		else
+			kill(-program->pid, message.signo);
+	}
+}
+
+static void prepare(struct sandbox *sandbox, struct program *program)
+{
+	struct cw_wire_message message;
+
+	hear(report_socket, &message, NULL);
+	sandbox->holds = message.holds;
+	sandbox->landlock_abi = sandbox->holds & CW_HOLD_LANDLOCK ? landlock_probe() : 0;
+	program_fork(sandbox, program);
+	/* The program has the same user, and must not take over a process that has no filter. */
+	must(prctl(PR_SET_DUMPABLE, 0), "shield the init");
+	program_await_network(sandbox, program);
+	close(sandbox->listener);
+	hear(report_socket, &message, &sandbox->plan.fds);
+	plan_read(&sandbox->plan, &message);
+	program_send_plan(sandbox, program, &message);
+	program_await_ready(program);
+	if (program->notices >= 0)
+		sandbox->holds |= CW_HOLD_UNIX_SOCKETS;
+	else
+		sandbox->holds &= ~CW_HOLD_BROKER;
+}
+
+int main(void)
+{
+	/* Root's files may be the host's root's, so the filter has the guard for that case. */
+	static struct sandbox sandbox = { .isolated = true,
+					  .by_root = true,
+					  .cgroups.folders = { -1, -1, -1 } };
+	struct program program;
+	sigset_t child_ended;
+	int children;
+
+	if (getpid() != 1) {
+		fputs("callward-oci-init is started by the executor-oci module, not by hand\n",
+		      stderr);
+		return 2;
+	}
+	report_socket = STDIN_FILENO;
+	sigemptyset(&child_ended);
+	sigaddset(&child_ended, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child_ended, NULL);
+	prepare(&sandbox, &program);
+	children = must(signalfd(-1, &child_ended, SFD_NONBLOCK), "watch children");
+	say_ready(report_socket, sandbox.holds, program.notices);
+	serve(&program, children);
+}
