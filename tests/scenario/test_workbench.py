@@ -227,13 +227,27 @@ def test_lint_finds_a_fault_and_not_its_near_miss(scene, code, faulty, near_miss
     assert lint(scene, near_miss) == []
 
 
-def test_an_interpreter_is_a_finding_only_with_no_sandbox(scene):
-    policy = [entry("command", allow=["python3"], deny=["rm"])]
-    assert lint(scene, policy) == []
-    assert lint(scene, policy, "--no-sandbox") == ["open-interpreter"]
-    assert lint(scene, [entry("command", allow=["python3"])], "--no-sandbox") == []
-    assert lint(scene, [entry("command", allow=["python3 -m pytest"], deny=["rm"])],
-                "--no-sandbox") == []
+NO_RM = entry("command", allow=["python3"], deny=["rm"])
+NO_KEY = [entry("command", allow=["python3"]), entry("filesystem", write=["."], deny=["key"])]
+
+
+@pytest.mark.parametrize("policy, flags, is_open", [
+    ([NO_RM], [], True),
+    ([entry("command", allow=["*"], deny=["rm"])], [], True),
+    ([NO_RM, entry("resource")], [], False),
+    ([NO_RM, entry("executor")], [], False),
+    ([NO_RM, entry("executor")], ["--no-sandbox"], True),
+    (NO_KEY, [], False),
+    (NO_KEY, ["--no-sandbox"], True),
+    ({"paths": "lexical", "stack": NO_KEY}, [], True),
+    ({"include": ["default", "tools/codex"]}, [], True),
+    ({"include": ["default"]}, ["--include", "tools/claude-code"], True),
+    ({"include": ["default", "tools/mcp-filesystem"]}, [], False),
+    ([entry("command", allow=["python3"])], ["--no-sandbox"], False),
+    ([entry("command", allow=["python3 -m pytest"], deny=["rm"])], ["--no-sandbox"], False),
+])
+def test_an_interpreter_is_a_finding_only_with_no_sandbox(scene, policy, flags, is_open):
+    assert lint(scene, policy, *flags) == ["open-interpreter"] * is_open
 
 
 def test_the_installed_policies_lint_clean(scene):

@@ -10,15 +10,12 @@ struct request {
 
 static const char help_text[] =
 	"usage: callward lint [OPTION...] [POLICY]\n\n"
-	"Finds dead and shadowed rules, entries that never vote, and listed tools that no rule "
-	"can\n"
-	"permit.\n\n"
+	"Finds dead and shadowed rules, entries that never vote, listed tools that no rule can\n"
+	"permit, and allowed interpreters that undo a deny list where there is no sandbox.\n\n"
 	"Options:\n"
 	"  -p, --policy POLICY   a file, or the name of an installed policy\n"
 	"      --include NAME    one more file to include first, such as tools/claude-code\n"
-	"      --no-sandbox      calls will run outside Callward's sandbox, as with authorize: "
-	"also\n"
-	"                        find allowed interpreters that undo a deny list\n"
+	"      --no-sandbox      calls will run outside the sandbox, whatever the policy has\n"
 	"      --agent NAME      the agent for whom interpreters are tried\n"
 	"      --json            print each finding as a line of JSON\n\n"
 	"Exit status: 0 no findings, 1 findings, 2 bad usage or policy\n\n"
@@ -48,14 +45,40 @@ void lint_report(struct lint *lint, const char *code, const struct cw_value *at,
 	cw->list_add(lasting, lint->findings, finding);
 }
 
-/* The first rule that keeps calls from a program, a path or a host; the author's, if there is one.
- */
-static const struct cw_value *first_denial(const struct lint *lint)
+/* What is known of where the policy's calls run. */
+enum setting {
+	SETTING_UNSAID,
+	SETTING_SANDBOX,
+	SETTING_BARE,
+};
+
+static bool is_hook_catalogue(const char *file)
+{
+	return is_installed(file) && strstr(file, "/tools/") &&
+	       is_one_of(basename(file), "claude-code.yaml codex.yaml cursor.yaml gemini.yaml");
+}
+
+/* A decision point and an agent's hook run nothing. Limits and executors serve only runs. */
+static enum setting setting_of(const struct lint *lint)
+{
+	if (says(lint->policy, "paths", "lexical"))
+		return SETTING_BARE;
+	FOR_EACH(tool, get(lint->policy, "tools"))
+		if (is_hook_catalogue(get_text(tool, "file")))
+			return SETTING_BARE;
+	FOR_EACH(entry, lint->stack)
+		if (says(entry, "module", "resource") || list_has(get(entry, "roles"), "executor"))
+			return SETTING_SANDBOX;
+	return SETTING_UNSAID;
+}
+
+/* The first deny rule of one of `modules`; the author's, if there is one. */
+static const struct cw_value *first_denial(const struct lint *lint, const char *modules)
 {
 	const struct cw_value *installed = NULL;
 
 	FOR_EACH(entry, lint->stack) {
-		if (!is_one_of(get_text(entry, "module"), "command filesystem network") ||
+		if (!is_one_of(get_text(entry, "module"), modules) ||
 		    says(entry, "control", "monitor") || get(entry, "when"))
 			continue;
 		FOR_EACH(rule, get(entry, "rules")) {
@@ -89,9 +112,14 @@ static const struct cw_value *allowing_vote(const struct door *door, const char 
 	return says(seen, "decision", "allow") ? allowing : NULL;
 }
 
-static void lint_interpreters(struct lint *lint, const struct door *door)
+/* If a sandbox may be there, only rules on commands are sure to be undone. */
+static void lint_interpreters(struct lint *lint, const struct door *door, enum setting setting)
 {
-	const struct cw_value *denial = first_denial(lint);
+	const struct cw_value *denial = first_denial(
+		lint, setting == SETTING_BARE ? "command filesystem network" : "command");
+	const char *hint = setting == SETTING_BARE
+				   ? ""
+				   : "; if `callward run` runs the calls, add an executor entry";
 	struct cw_value *reported = cw->new_map(lasting);
 
 	for (size_t i = 0; denial && i < CLI_COUNT(interpreters); i++) {
@@ -113,9 +141,9 @@ static void lint_interpreters(struct lint *lint, const struct door *door)
 		lint_report(
 			lint, "open-interpreter", at,
 			FORMAT("%s may run any code (allowed at %s), which with no sandbox undoes "
-			       "deny rules such as %s at %s",
+			       "deny rules such as %s at %s%s",
 			       interpreters[i][0], get_text(vote, "rule"),
-			       as_json(get(denial, "value")), place_of(denial)));
+			       as_json(get(denial, "value")), place_of(denial), hint));
 	}
 }
 
@@ -136,6 +164,7 @@ static int print_findings(const struct cw_value *findings, bool json)
 static int lint_policy(struct request *request, const char *scratch, struct cw_error *err)
 {
 	struct lint lint = { .findings = cw->new_list(lasting) };
+	enum setting setting;
 
 	if (door_open(&request->door, scratch, err) < 0 ||
 	    !(lint.policy = describe_policy(&request->door, err)))
@@ -145,8 +174,9 @@ static int lint_policy(struct request *request, const char *scratch, struct cw_e
 		return -1;
 	lint_entries(&lint);
 	lint_tools(&lint);
-	if (request->no_sandbox)
-		lint_interpreters(&lint, &request->door);
+	setting = request->no_sandbox ? SETTING_BARE : setting_of(&lint);
+	if (setting != SETTING_SANDBOX)
+		lint_interpreters(&lint, &request->door, setting);
 	return print_findings(lint.findings, request->json);
 }
 
