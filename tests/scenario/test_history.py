@@ -189,3 +189,78 @@ def test_an_installed_catalogue_is_included(scene):
     assert replay(scene)[0] == []
     scene.policy(BROAD)
     assert (len(replay(scene)[0]), replay(scene, "--include", "tools/claude-code")[0]) == (3, [])
+
+
+def test_replay_reads_rotated_files_and_passes_torn_lines(scene):
+    log = Log(scene, rotate="4KiB")
+    log.ping(20)
+    log.append(log.lines()[-1][:90])
+    log.ping(2)
+    assert len(log.files()) > 2 and len(log.records("recovery")) == 1
+    assert replay(scene, "--strict", log.path) == ([], "0 of 22 verdicts changed\n")
+    scene.policy("stack: []")
+    assert [change[0] for change in replay(scene, log.path)[0]] == [
+        record["seq"] for record in log.records("decision")]
+    learn(scene, log.path)
+    assert replay(scene, log.path)[0] == []
+
+
+def test_a_masked_call_is_named_and_not_judged(scene):
+    scene.policy(BROAD + "  - module: secrets")
+    scene.submit_all("authorize", ["echo ghp_" + "a1B2c3" * 6, "echo"])
+    scene.policy("stack: []")
+    changes, said = replay(scene)
+    assert changes == [(2, "allow", "deny")]
+    assert "cannot judge record 1 (shell): a secret in it was masked" in said
+
+
+FLOW = """
+    tools: {browse: {}, send: {}}
+    stack:
+      - module: audit
+      - module: flow
+        with:
+          labels: {untrusted: {tools: [browse]}}
+          deny: [{after: [untrusted], tools: [send]}]
+    """
+
+
+def test_replay_follows_each_session_s_flow(scene):
+    scene.policy(FLOW[:FLOW.index("  - module: flow")])
+    scene.submit_all("authorize", [{"tool": tool, "session": session} for tool, session in (
+        ("send", "a"), ("browse", "a"), ("send", "b"), ("send", "a"))])
+    scene.policy(FLOW)
+    assert replay(scene)[0] == [(4, "allow", "deny")]
+
+
+def test_replay_names_a_reset(scene):
+    scene.policy(FLOW)
+    scene.authorize(call("browse"), "--session", "s")
+    assert scene.callward("state", "reset", "-p", scene.policy_file, "--session", "s").returncode == 0
+    assert "record 2 reset labels/" in replay(scene)[1]
+
+
+def test_a_hook_s_calls_get_its_catalogue_and_share_the_store(scene):
+    scene.policy(BROAD)
+    scene.authorize(call("Bash", command="ls"), "--include", "tools/claude-code",
+                    "--agent", "claude-code")
+    scene.authorize(call("Bash", command="ls"), "--agent", "other")
+    scene.authorize(call("Shell", command="ls"), "--include", "tools/cursor", "--agent", "cursor")
+    assert replay(scene) == ([], "0 of 3 verdicts changed\n")
+    scene.policy(BROAD + "  - {module: rate-limit, with: {limits: [{max: 1, per: 1h, by: global}]}}")
+    assert replay(scene)[0] == [(3, "allow", "deny")]
+
+
+def test_a_folder_stands_in_for_a_workspace_that_is_gone(scene):
+    gone = scene.root / "gone"
+    gone.mkdir()
+    scene.policy(BROAD)
+    verdicts = scene.submit_all("authorize", [
+        "cat a", f"cat {gone}/a", f"cat {gone}/src/key", f"cat {gone}2/a", f"cat /x{gone}/a"],
+        "-w", gone)
+    assert [verdict["decision"] for verdict in verdicts] == ["allow"] * 2 + ["deny"] * 3
+    gone.rmdir()
+    assert "5 more could not be judged" in replay(scene)[1]
+    assert replay(scene, "-w", ".") == ([], "0 of 5 verdicts changed\n")
+    scene.policy(BROAD.replace("deny: [src/key]", "deny: [a]"))
+    assert [change[0] for change in replay(scene, "-w", ".")[0]] == [1, 2, 3]

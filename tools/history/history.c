@@ -14,6 +14,8 @@ static int visit(const struct history *history, const struct log_line *line, str
 		rc = history->on_decision(history->user, &record, err);
 	else if (text_is(record.value, "event", "result"))
 		rc = history->on_result(history->user, &record, err);
+	else if (history->on_reset && text_is(record.value, "event", "reset"))
+		rc = history->on_reset(history->user, &record, err);
 	if (cw->arena_failed(record.arena))
 		rc = cw->fail(err, NULL, "out of memory");
 	cw->arena_free(record.arena);

@@ -18,6 +18,7 @@ struct history {
 	const char *path;  /* as for log_open */
 	const char *label; /* for progress */
 	history_fn *on_decision, *on_result;
+	history_fn *on_reset; /* may be NULL */
 	void *user;
 
 	bool is_verified; /* set by history_read */

@@ -1,5 +1,8 @@
 /* callward replay: puts a log's calls to another policy, and shows the verdicts that change. */
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "../audit/describe.h"
 #include "history.h"
@@ -17,6 +20,7 @@ static const char usage[] =
 	"\n"
 	"  -p, --policy POLICY   a file, or the name of an installed policy\n"
 	"      --include NAME    a catalogue that the log's calls had, such as tools/cursor\n"
+	"  -w, --workspace DIR   a folder to stand in for workspaces that are gone\n"
 	"      --json            print one JSON object for each change\n"
 	"      --strict          also exit 1 if a record cannot be judged or the log is broken\n"
 	"  -h, --help            show this text\n"
@@ -25,8 +29,10 @@ static const char usage[] =
 	"  callward replay -p proposed.yaml\n"
 	"  callward replay -p proposed.yaml --json audit.jsonl | jq .call\n";
 
-/* A replayed call. That of a run is kept until its result, as its place and its children's parent.
- */
+/* The hook names its calls' agent so, and gives them the catalogue "tools/AGENT". */
+static const char *const hooks[] = { "claude-code", "codex", "cursor", "gemini" };
+
+/* A replayed call. A run's is kept until its result, as its place and its children's parent. */
 struct trial {
 	char call_id[32];
 	struct cw_caller *caller;
@@ -36,9 +42,11 @@ struct trial {
 struct replay {
 	const struct cw_host *cw;
 	const char *policy, *include;
+	char *stand_in;
 	bool json, strict;
 
-	struct cw_engine *engine;
+	const char *scratch; /* one store serves all these engines */
+	struct cw_engine *engine, *hook_engines[CLI_COUNT(hooks)];
 	struct trial *runs; /* oldest first */
 	size_t run_count;
 	int64_t judged, changed, unjudged;
@@ -132,25 +140,113 @@ static void print_text(const struct record *record, const struct cw_value *verdi
 	putchar('\n');
 }
 
-static void compare(struct replay *replay, const struct record *record, struct cw_verdict *judged)
+static int compare(struct replay *replay, const struct record *record, struct cw_verdict *judged)
 {
-	const struct cw_value *verdict = verdict_value(record->arena, judged, 0);
-	enum outcome old = history_outcome(record->value), new = history_outcome(verdict);
+	enum outcome old = history_outcome(record->value), new = OUTCOME_ALLOW;
+	const struct cw_value *verdict = NULL;
 
-	if (replay->cw->value_get(record->value, "masked")) {
-		cannot_judge(replay, record, "a secret in it was masked");
-	} else if (replay->cw->value_get(record->value, "cut")) {
-		cannot_judge(replay, record, "it was cut short");
-	} else if (new == OUTCOME_NONE) {
-		cannot_judge(replay, record, text_at(verdict, "reasons.0.message"));
-	} else {
-		replay->judged++;
-		if (old == new)
-			return;
-		replay->changed++;
-		cli_progress("", 1, 1);
-		(replay->json ? print_json : print_text)(record, verdict);
+	if (replay->cw->value_get(record->value, "masked"))
+		return cannot_judge(replay, record, "a secret in it was masked");
+	if (replay->cw->value_get(record->value, "cut"))
+		return cannot_judge(replay, record, "it was cut short");
+	/* Most calls stay allowed, and reading a verdict costs more than reaching it. */
+	if (old != OUTCOME_ALLOW || cw_verdict_decision(judged) != CW_DECISION_ALLOW) {
+		verdict = verdict_value(record->arena, judged, 0);
+		new = history_outcome(verdict);
 	}
+	if (new == OUTCOME_NONE)
+		return cannot_judge(replay, record, text_at(verdict, "reasons.0.message"));
+	replay->judged++;
+	if (old == new)
+		return 0;
+	replay->changed++;
+	cli_progress("", 1, 1);
+	(replay->json ? print_json : print_text)(record, verdict);
+	return 0;
+}
+
+/* The policy, with the catalogue that the record's call had. */
+static struct cw_engine *engine_for(struct replay *replay, const struct record *record,
+				    struct cw_error *err)
+{
+	if (replay->include || !text_is(record->value, "verb", "authorize") ||
+	    replay->cw->value_get(record->value, "parent"))
+		return replay->engine;
+	for (size_t i = 0; i < CLI_COUNT(hooks); i++) {
+		if (!text_is(record->value, "call.agent", hooks[i]))
+			continue;
+		if (!replay->hook_engines[i])
+			replay->hook_engines[i] = cw_engine_open_trial_with(
+				replay->policy,
+				replay->cw->format(record->arena, "tools/%s", hooks[i]).ptr,
+				replay->scratch, err);
+		return replay->hook_engines[i];
+	}
+	return replay->engine;
+}
+
+/* A text as it stands between the quotes of a JSON string. */
+static struct cw_str json_text(struct cw_arena *arena, const char *text)
+{
+	const struct cw_host *cw = cw_host_get();
+	struct cw_str json = cw->json_write(arena, cw->new_str(arena, cw_str_of(text)));
+
+	return json.len < 2 ? json : cw_str_span(json.ptr + 1, json.len - 2);
+}
+
+static bool is_in_name(char c)
+{
+	return isalnum((unsigned char)c) || c == '.' || c == '-' || c == '_' || (c & 0x80);
+}
+
+/* The record's line with the folder `to` wherever it names its workspace. free() it. */
+static char *move_record(const struct record *record, const char *to, size_t *len)
+{
+	struct cw_str old = json_text(record->arena, text_at(record->value, "workspace"));
+	struct cw_str new = json_text(record->arena, to), line = record->line.bytes;
+	const char *rest = line.ptr, *end = line.ptr + line.len;
+	char *moved = NULL;
+	FILE *out = old.len > 0 ? open_memstream(&moved, len) : NULL;
+
+	if (!out)
+		return NULL;
+	/* Each match is within a string, so the line has a byte before it and one after. */
+	for (const char *at; (at = memmem(rest, (size_t)(end - rest), old.ptr, old.len));) {
+		struct cw_str put = is_in_name(at[-1]) || is_in_name(at[old.len]) ? old : new;
+
+		fwrite(rest, 1, (size_t)(at - rest), out);
+		fwrite(put.ptr, 1, put.len, out);
+		rest = at + old.len;
+	}
+	fwrite(rest, 1, (size_t)(end - rest), out);
+	if (fclose(out) == 0)
+		return moved;
+	free(moved);
+	return NULL;
+}
+
+static int try_record(struct replay *replay, const struct record *record, int64_t time_ms,
+		      const struct trial *parent, struct trial *trial, struct cw_error *err)
+{
+	const char *workspace = text_at(record->value, "workspace");
+	struct cw_engine *engine = engine_for(replay, record, err);
+	struct cw_str line = record->line.bytes;
+	char *moved = NULL;
+
+	if (replay->stand_in && access(workspace, F_OK) < 0) {
+		workspace = replay->stand_in;
+		line.ptr = moved = move_record(record, workspace, &line.len);
+		if (!moved)
+			return replay->cw->fail(err, NULL, "out of memory");
+	}
+	trial->caller = engine ? cw_caller_new(workspace, err) : NULL;
+	if (trial->caller) {
+		cw_caller_set_time(trial->caller, time_ms);
+		trial->verdict = cw_replay(engine, trial->caller, parent ? parent->verdict : NULL,
+					   line.ptr, line.len);
+	}
+	free(moved);
+	return trial->caller ? 0 : -1;
 }
 
 static int on_decision(void *user, const struct record *record, struct cw_error *err)
@@ -175,13 +271,9 @@ static int on_decision(void *user, const struct record *record, struct cw_error 
 	if (!log_time_parse(text_at(record->value, "time"), &time_ms) ||
 	    text_at(record->value, "workspace")[0] != '/')
 		return cannot_judge(replay, record, "it lacks its time or its workspace");
-	trial.caller = cw_caller_new(text_at(record->value, "workspace"), err);
-	if (!trial.caller)
-		return cannot_judge(replay, record, err->message);
-	cw_caller_set_time(trial.caller, time_ms);
 	/* A masked or cut call is put to the policy too, since it counts towards later verdicts. */
-	trial.verdict = cw_replay(replay->engine, trial.caller, parent ? parent->verdict : NULL,
-				  record->line.bytes.ptr, record->line.bytes.len);
+	if (try_record(replay, record, time_ms, parent, &trial, err) < 0)
+		return cannot_judge(replay, record, err->message);
 	compare(replay, record, trial.verdict);
 	if (!parent && text_is(record->value, "verb", "run") && history_went_ahead(record->value))
 		keep_run(replay, &trial, text_at(record->value, "call_id"));
@@ -197,6 +289,17 @@ static int on_result(void *user, const struct record *record, struct cw_error *e
 	(void)err;
 	if (run)
 		end_run(user, run);
+	return 0;
+}
+
+/* Its key is the old policy's, and may mean nothing to this one. */
+static int on_reset(void *user, const struct record *record, struct cw_error *err)
+{
+	(void)user, (void)err;
+	cli_progress("", 1, 1);
+	cli_fail("record %" PRId64
+		 " reset %.200s; here that state stays, and may refuse later calls",
+		 number_of(record), text_at(record->value, "key"));
 	return 0;
 }
 
@@ -221,23 +324,25 @@ static int replay_log(struct replay *replay, const char *path)
 				   .label = "replaying",
 				   .on_decision = on_decision,
 				   .on_result = on_result,
+				   .on_reset = on_reset,
 				   .user = replay };
 	struct cw_arena *arena = replay->cw->arena_new();
 	struct cw_error err = { "out of memory" };
-	const char *scratch;
 	int rc = -1;
 
 	replay->runs = replay->cw->alloc(arena, RUNS_MAX, sizeof(*replay->runs));
-	scratch = replay->runs ? scratch_make(arena, &err) : NULL;
-	if (scratch)
-		replay->engine =
-			cw_engine_open_trial_with(replay->policy, replay->include, scratch, &err);
+	replay->scratch = replay->runs ? scratch_make(arena, &err) : NULL;
+	if (replay->scratch)
+		replay->engine = cw_engine_open_trial_with(replay->policy, replay->include,
+							   replay->scratch, &err);
 	if (replay->engine)
 		rc = history_read(&history, &err);
 	for (size_t i = 0; replay->runs && i < replay->run_count; i++)
 		trial_free(&replay->runs[i]);
 	cw_engine_close(replay->engine);
-	scratch_remove(scratch);
+	for (size_t i = 0; i < CLI_COUNT(hooks); i++)
+		cw_engine_close(replay->hook_engines[i]);
+	scratch_remove(replay->scratch);
 	replay->cw->arena_free(arena);
 	return rc < 0 ? cli_fail("%s", err.message) : conclude(replay, history.is_verified);
 }
@@ -247,15 +352,17 @@ int main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "policy", required_argument, NULL, 'p' },
 		{ "include", required_argument, NULL, 'I' },
+		{ "workspace", required_argument, NULL, 'w' },
 		{ "json", no_argument, NULL, 'J' },
 		{ "strict", no_argument, NULL, 'S' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
 	struct replay replay = { .cw = cw_host_get() };
-	int option;
+	const char *stand_in = NULL;
+	int option, status;
 
-	while ((option = cli_option(argc, argv, "p:h", options)) != -1) {
+	while ((option = cli_option(argc, argv, "p:w:h", options)) != -1) {
 		if (option == '?')
 			return CLI_BAD_INPUT;
 		if (option == 'h') {
@@ -264,10 +371,15 @@ int main(int argc, char **argv)
 		}
 		replay.policy = option == 'p' ? optarg : replay.policy;
 		replay.include = option == 'I' ? optarg : replay.include;
+		stand_in = option == 'w' ? optarg : stand_in;
 		replay.json |= option == 'J';
 		replay.strict |= option == 'S';
 	}
 	if (argc - optind > 1)
 		return cli_fail("replay reads one log; name the policy with -p");
-	return cli_finish(replay_log(&replay, argv[optind]));
+	if (stand_in && !(replay.stand_in = realpath(stand_in, NULL)))
+		return cli_fail("cannot use the workspace %s: %m", stand_in);
+	status = replay_log(&replay, argv[optind]);
+	free(replay.stand_in);
+	return cli_finish(status);
 }
