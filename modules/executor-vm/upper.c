@@ -4,10 +4,13 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "vm.h"
+
+#define UPPER "/upper"
 
 struct folder {
 	struct cw_str path;
@@ -22,7 +25,7 @@ int vm_upper_open(struct vm *vm)
 		return 0;
 	if (vm_folder_make(vm) < 0)
 		return -1;
-	path = vm->job.cw->format(vm->job.arena, "%s/upper", vm->folder.ptr).ptr;
+	path = vm->job.cw->format(vm->job.arena, "%s" UPPER, vm->folder.ptr).ptr;
 	if (mkdir(path, 0700) == 0)
 		vm->upper.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return vm->upper.fd < 0 ? cw_files_fail(&vm->files, "make", path) : 0;
@@ -86,6 +89,9 @@ static int take_entry(struct vm *vm)
 	vm->upper.bytes += (int64_t)strlen(file.target) + (int64_t)file.path.len;
 	if (close_file(vm) < 0 || vm_upper_open(vm) < 0)
 		return -1;
+	/* The folder is removed by whole paths, so a longer one would stay for good. */
+	if (vm->folder.len + sizeof(UPPER) + file.path.len >= PATH_MAX)
+		return vm->job.cw->fail(&vm->err, NULL, "it changed a path that is too long");
 	parent = cw_beneath_parent(vm->upper.fd, file.path, &name);
 	/* The name is the guest's text, and stays out of the message. */
 	if (parent < 0 || cw_close_after(parent, make(vm, parent, name, &file)) < 0)

@@ -28,7 +28,7 @@ enum vm_phase {
 struct vm_upper {
 	int fd, file;
 	struct timespec modified; /* for `file` */
-	struct cw_array folders;  /* of struct vm_file */
+	struct cw_array folders;  /* with the modes that they get last */
 	int64_t entries, bytes;
 };
 

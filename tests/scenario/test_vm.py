@@ -2,12 +2,14 @@
 
 import json
 import os
+import random
 import stat
 import struct
 
 import pytest
 from guests import qemu_options
 from harness import SOURCE, codes, require
+from sandboxes import started
 
 ENTRY, DATA, STDOUT, END, DONE = 4, 5, 9, 14, 15
 
@@ -59,6 +61,23 @@ def test_a_file_tool_runs_in_the_guest(scene):
     policy(scene, qemu_options(scene))
     result = scene.result({"tool": "write_file", "args": {"path": "new/note", "content": "text"}})
     assert result["changes"]["applied"] and tree(scene.workspace) == {"new/note": "text"}
+
+
+@pytest.mark.plain_only
+def test_a_signed_tool_runs_from_its_pin_and_gets_signals(scene):
+    scene.write("tool", '#!/bin/sh\ntrap "exit 5" TERM\n'
+                'echo 2>/dev/null >>"$0" || echo sealed\nsleep 20 & wait\n')
+    for argv in (["keygen", "-W"], ["sign", "tool"]):
+        assert scene.callward(argv[0], "-s", "@CONF@/k.key", *argv[1:]).returncode == 0
+    scene.policy("stack: " + json.dumps([
+        {"module": "command", "with": {"allow": ["*", "@W@/tool"], "opaque": "allow"}},
+        {"module": "filesystem", "with": {"write": ["."], "unknown": "allow"}},
+        {"module": "signed-tool", "with": {"keys": ["k.pub"], "require": ["tool"]}},
+        {"module": "executor-vm", "with": qemu_options(scene)}]))
+    with started(scene, "--", "./tool") as process:
+        assert process.stdout.readline() == b"sealed\n"
+        process.terminate()
+        assert process.wait(timeout=60) == 5
 
 
 def frame(kind, payload=b""):
@@ -137,6 +156,7 @@ def test_a_guest_that_breaks_the_protocol_changes_nothing(scene):
         ("malformed change", [*good, frame(ENTRY, bytes(24) + b"/unended")]),
         *(("malformed change", [*good, entry(path)])
           for path in ("/../x", "/a/./b", "//a", "/a/", "/", "a", "/a\0b")),
+        ("path that is too long", [*good, entry("/deep" * 818)]),
         ("belong to no file", [end(), frame(DATA, b"x")]),
         ("larger than", [*good, frame(DATA, bytes(1025))]),
         ("cannot keep", [*good, entry("/made")]),
@@ -147,6 +167,23 @@ def test_a_guest_that_breaks_the_protocol_changes_nothing(scene):
     for cause, verdict in zip(causes, scene.submit_all("run", calls)):
         assert cause in json.dumps(verdict), (cause, verdict)
     assert tree(scene.workspace) == tree(scene.outside) == {}
+    assert list((scene.state / "vm").iterdir()) == []
+
+
+def test_garbled_changes_never_reach_beyond_the_workspace(scene):
+    policy(scene, stand_in(scene, accel="tcg"))
+    scene.write("@OUT@/kept", "old")
+    changes = [entry("/d", stat.S_IFDIR | 0o755), entry("/d/f"), frame(DATA, b"new"),
+               entry("/l", stat.S_IFLNK, "../out"), entry("/l.kept"), entry("/g", stat.S_IFCHR)]
+    chance, calls = random.Random(8), []
+    for _ in range(25):
+        frames = [bytearray(change) for change in changes]
+        # Headers stay whole, so that no case waits for the rest of a frame.
+        for garbled in chance.sample(frames, 2):
+            garbled[chance.randrange(8, len(garbled))] = chance.choice(b"./\0\xff")
+        calls.append(answering(end(), *frames, frame(DONE)))
+    assert {verdict["decision"] for verdict in scene.submit_all("run", calls)} == {"allow"}
+    assert tree(scene.outside) == {"kept": "old"}
     assert list((scene.state / "vm").iterdir()) == []
 
 
