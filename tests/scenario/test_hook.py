@@ -176,6 +176,27 @@ def test_results_are_masked_and_not_charged(scene):
     assert decide(scene, "claude-code", shell("claude-code", "ls"))[0] == "allow"
 
 
+def test_a_result_that_was_cut_within_a_character_is_masked(scene):
+    set_policy(scene, "{module: secrets, with: {patterns: {key: 'dummy-secret-\\d+'}}}")
+    sent = shell("claude-code", "cat a",
+                 tool_response=f"\ude00{KEY} \U0001f600 \\ud83d \ud83d\U0001f600 \ud83d")
+    answer = json.loads(send(scene, "claude-code", sent).stdout)["hookSpecificOutput"]
+    assert answer["updatedToolOutput"] == (
+        "\ufffd[masked:key] \U0001f600 \\ud83d \ufffd\U0001f600 \ufffd")
+
+
+def test_the_manual_keeps_searches_from_credentials(scene):
+    scene.write(scene.policy_file, recipes("hooks.md", "yaml")[1])
+    scene.write("src/a.c")
+    scene.write(".env", KEY)
+    for agent, tool, key in (("claude-code", "Grep", "path"), ("cursor", "Grep", "file_path"),
+                             ("gemini", "grep_search", "dir_path"),
+                             ("gemini", "read_many_files", "include")):
+        assert [decide(scene, agent, message(agent, tool, {key: folder}))[0]
+                for folder in ("src", ".")] == ["allow", "deny"]
+    assert decide(scene, "codex", shell("codex", "grep -r a ."), "--sandbox")[0] == "rewrite"
+
+
 def test_a_patch_inside_a_shell_command_is_refused(scene):
     set_policy(scene)
     command = "apply_patch <<'E'\n*** Begin Patch\n*** Add File: .env\n+x\n*** End Patch\nE"
