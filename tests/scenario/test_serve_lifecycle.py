@@ -1,5 +1,6 @@
 """callward serve: runs, limits, slow clients, reloads and drains."""
 
+import os
 import select
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -82,6 +83,26 @@ def test_the_body_has_a_limit(scene):
         with server.socket() as peer:
             peer.sendall(HEAD + b"Content-Length: 1025\r\n\r\n")
             assert peer.recv(12) == b"HTTP/1.1 413"
+
+
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", "unix:@OUT@/socket"])
+def test_a_client_that_sends_too_much_before_it_reads_gets_the_refusal(scene, listen):
+    with serving(scene, listen=listen) as server:
+        assert server.post("/v1/check", b" " * (24 << 20)).json["code"] == "too-large"
+
+
+def test_descriptors_do_not_pile_up(scene):
+    def count():
+        return len(os.listdir(f"/proc/{server.process.pid}/fd"))
+
+    with serving(scene, "--max-body", "1KiB") as server:
+        server.verdict("run", ["echo"])
+        first = count()
+        for _ in range(12):
+            assert server.verdict("run", ["echo"])["result"]["exit_code"] == 0
+            assert server.post("/v1/run", b" " * 2000).status == 413
+        # A launcher that is still exiting is kept, to be reaped at a later run.
+        wait_for(lambda: count() <= first + 4)
 
 
 def test_a_large_call_is_read_whole(scene):

@@ -2,13 +2,20 @@
  * Connections and their deadlines. libmicrohttpd's own timeout starts again at each byte, so a
  * client that drips would hold its place for ever; ours is for a whole step.
  */
+#include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "serve.h"
 
 /* A larger buffer is freed after its request, so that idle connections stay small. */
 #define BYTES_KEPT_MAX 16384
+#define LINGER_MS 5000
+#define LINGERING_MAX 32
+
+static atomic_int lingering;
 
 int64_t now_ns(void)
 {
@@ -49,6 +56,38 @@ static struct client *add_client(struct server *server, struct MHD_Connection *c
 	return client;
 }
 
+static void *drop_input(void *user)
+{
+	struct pollfd ready = { (int)(intptr_t)user, POLLIN, 0 };
+	int64_t end_ms = now_ns() / NS_PER_MS + LINGER_MS, left_ms;
+	char bytes[65536];
+
+	while ((left_ms = end_ms - now_ns() / NS_PER_MS) > 0 && poll(&ready, 1, (int)left_ms) > 0 &&
+	       read(ready.fd, bytes, sizeof(bytes)) > 0)
+		continue;
+	close(ready.fd);
+	atomic_fetch_sub(&lingering, 1);
+	return NULL;
+}
+
+/* Most clients send a whole body before they read. A close would reset them, refusal unseen. */
+static void linger(int fd)
+{
+	int copy = atomic_fetch_add(&lingering, 1) < LINGERING_MAX ? fcntl(fd, F_DUPFD_CLOEXEC, 0)
+								   : -1;
+	pthread_t thread;
+
+	shutdown(fd, SHUT_WR);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the thread's argument is only a number. */
+	if (copy >= 0 && pthread_create(&thread, NULL, drop_input, (void *)(intptr_t)copy) == 0) {
+		pthread_detach(thread);
+		return;
+	}
+	if (copy >= 0)
+		close(copy);
+	atomic_fetch_sub(&lingering, 1);
+}
+
 /* libmicrohttpd closes the socket only after this, so a sweep never meets a stale descriptor. */
 static void remove_client(struct client *client)
 {
@@ -58,6 +97,8 @@ static void remove_client(struct client *client)
 		client->next->link = client->link;
 	pthread_mutex_unlock(&client->server->lock);
 	metrics_count_connections(-1);
+	if (client->body_unread)
+		linger(client->fd);
 	client_end(client);
 	roster_drop(client->roster);
 	free(client->body.ptr);

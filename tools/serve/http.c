@@ -86,8 +86,8 @@ static bool admit(struct client *client, const char *method, const char *path)
 	if (!request->status && encoding && strcasecmp(encoding, "identity") != 0)
 		reply_error(client, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "unsupported-encoding",
 			    "send the body without compression");
-	/* Closing on a client that is still sending would lose it the refusal. */
-	return !request->status || !(too_large || client_header(client, "Expect"));
+	client->body_unread = request->status && (too_large || client_header(client, "Expect"));
+	return !client->body_unread;
 }
 
 /* After a refusal the rest is dropped, for as long as the deadline lasts. */

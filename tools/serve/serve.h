@@ -83,6 +83,7 @@ struct client {
 	const struct identity *peer; /* once it has been looked up */
 	struct bytes body, reply;    /* kept from one request to the next */
 	struct request request;
+	bool body_unread; /* it was refused at its head, and may still be sending */
 };
 
 enum access {
