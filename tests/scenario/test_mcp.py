@@ -107,6 +107,27 @@ def test_results_are_masked_and_stray_responses_dropped(scene):
             assert session.line() == f'{{"id":1,"{part}":{masked}}}'
 
 
+def test_an_odd_response_is_passed_or_answered_at_once(scene):
+    open_policy(scene, "  - {module: secrets, with: {patterns: {demo: 'dummy-[0-9]{4}'}}}\n")
+    with Session(scene) as session:
+        for line in ('{"id":1,"result":{"a":"dummy-1234"},"error":null}',
+                     '{"id":1,"result":null,"error":{"message":"dummy-1234"}}'):
+            session.send(saying(1, line))
+            assert session.line() == line.replace("dummy-1234", "[masked:demo]")
+        for line in '{"id":1,"result":{},"error":{}}', '{"id":1,"result":{},"Result":{}}':
+            assert "withholds" in session.ask(saying(1, line, method="ping"))["error"]["message"]
+
+
+def test_only_a_call_has_a_limit_on_output(scene):
+    open_policy(scene)
+    line = json.dumps({"id": 1, "result": {"text": "x" * (5 << 20)}})
+    with Session(scene) as session:
+        session.send(saying(1, line, method="prompts/get"))
+        assert session.line() == line
+        refusal = text_of(session.ask(tool_call(2, "big", size=5 << 20)))
+        assert "limit on output, 1MiB" in refusal and "`resource`" in refusal
+
+
 def test_resources_and_the_sandbox_follow_the_path_rules(scene):
     open_policy(scene, "  - {module: tool, with: {deny: [{tool: resources/read, "
                        "args: {uri: {matches: private}}}]}}\n")
@@ -191,6 +212,19 @@ def test_ask_in_the_legacy_era(scene):
             response = session.ask({"id": question["id"], "result": answer})
             assert (response["id"], "isError" not in response["result"]) == (2, runs)
         assert not any("callward-" in line for line in session.seen())
+
+
+def test_a_server_cannot_work_out_the_id_of_a_question(scene):
+    """Else it could ask the user something harmless under that id, and the yes would approve."""
+    open_policy(scene, ASKS)
+    list_tools(scene, "deploy", "seen")
+    scene.callward("keygen", "-W")
+    assert scene.callward("pin", "-p", scene.policy_file, "--", *mock_server(scene)).returncode == 0
+    with Session(scene) as session:
+        session.ask(HELLO)
+        question = session.ask(tool_call(1, "deploy"))
+        seen = "".join(session.seen())
+    assert "callward-" in seen and question["id"].rsplit("-", 1)[0] not in seen
 
 
 def test_ask_in_the_modern_era(scene):
@@ -333,8 +367,8 @@ def test_built_in_tools_run_at_once_and_can_be_cancelled(scene):
         session.ask(tool_call(1, "write_file", path="a", content="hello"))
         assert text_of(session.ask(tool_call(2, "shell", command="cat a"))) == "hello"
         assert text_of(session.ask(tool_call(3, "greet", to="you"))) == '{"to":"you"}\n'
-        failed = session.ask(tool_call(4, "shell", command="echo no >&2; exit 3"))
-        assert failed["result"]["isError"] and text_of(failed).endswith("no\n\nexit status 3")
+        failed = session.ask(tool_call(4, "shell", command="printf 'n\\0o\\n' >&2; exit 3"))
+        assert failed["result"]["isError"] and text_of(failed).endswith("n\0o\n\nexit status 3")
         assert verdict_of(session.ask(tool_call(5, "read_file", path="@OUT@/a")))
         assert session.ask(tool_call(6, "theirs"))["error"]["code"] == -32602
         session.send(cancel("slow"))

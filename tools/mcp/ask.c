@@ -65,7 +65,7 @@ void ask_user(struct mcp *mcp, struct request *request)
 		leave_for_later(mcp, request);
 		return;
 	}
-	make_token(mcp, request->token);
+	make_token(mcp, mcp->client_secret, request->token);
 	request->stage = modern ? STAGE_AWAITS_RETRY : STAGE_AWAITS_ANSWER;
 	if (!modern)
 		wire_request(&mcp->out, arena, request->token, "elicitation/create", params);
@@ -113,7 +113,7 @@ bool ask_take_answer(struct mcp *mcp, const struct message *message)
 		leave_for_later(mcp, request);
 	else if (request)
 		act_on(mcp, request, message->result);
-	return cw_str_starts(token, mcp->secret);
+	return cw_str_starts(token, mcp->client_secret);
 }
 
 /* Adds the members of `params` that belong to a round of questions, or all the others. */
@@ -157,7 +157,7 @@ bool ask_take_retry(struct mcp *mcp, struct request *request)
 	struct request *first = find_question(mcp, STAGE_AWAITS_RETRY, token);
 	struct cw_error err;
 
-	if (!cw_str_starts(token, mcp->secret))
+	if (!cw_str_starts(token, mcp->client_secret))
 		return false;
 	if (!first || !cw_str_equal(first->call, request->call) ||
 	    restore_round(request, first, &err) < 0) {

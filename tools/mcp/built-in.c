@@ -156,6 +156,18 @@ static void add_block(struct cw_arena *arena, struct cw_value *content, struct c
 	cw->list_add(arena, content, block);
 }
 
+/* Not by `format`, which would stop at a NUL in the text. */
+static struct cw_str prefixed(struct cw_arena *arena, const char *prefix, struct cw_str text)
+{
+	size_t len = strlen(prefix);
+	char *both = cw_host_get()->alloc(arena, len + text.len + 1, 1);
+
+	if (!both)
+		return text;
+	memcpy(stpcpy(both, prefix), text.ptr, text.len);
+	return cw_str_span(both, len + text.len);
+}
+
 void built_in_answer(struct mcp *mcp, struct request *request)
 {
 	const struct cw_host *cw = mcp->cw;
@@ -170,7 +182,7 @@ void built_in_answer(struct mcp *mcp, struct request *request)
 	if (out.len > 0)
 		add_block(arena, content, out);
 	if (errors.len > 0)
-		add_block(arena, content, cw->format(arena, "standard error:\n%s", errors.ptr));
+		add_block(arena, content, prefixed(arena, "standard error:\n", errors));
 	if (*notes)
 		add_block(arena, content, cw->format(arena, "Callward: %s", notes));
 	if (status != 0 || cw->value_count(content) == 0)

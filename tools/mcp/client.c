@@ -60,8 +60,9 @@ static void note_handshake(struct mcp *mcp, const struct message *message)
 	mcp->can_elicit = ask_can_elicit(arena, span_get(arena, message->params, "capabilities"));
 	mcp->initialized = false;
 	wire_clear(&mcp->handshake);
-	wire_add_line(&mcp->handshake, span_splice(arena, message->line, message->id,
-						   span_quote(arena, cw_str_of(mcp->secret))));
+	wire_add_line(&mcp->handshake,
+		      span_splice(arena, message->line, message->id,
+				  span_quote(arena, cw_str_of(mcp->server_secret))));
 }
 
 /* A question that a modern client never came back to gives way to a new request. */

@@ -65,7 +65,7 @@ struct cw_str listing_filter(struct mcp *mcp, const struct message *response)
 /* In the era of the call that waits for it. */
 static void request_page(struct mcp *mcp, const struct request *waiting, struct cw_str cursor)
 {
-	make_token(mcp, mcp->check.token);
+	make_token(mcp, mcp->server_secret, mcp->check.token);
 	wire_request_tools(&mcp->server.in, waiting->message.arena, mcp->check.token, cursor,
 			   waiting->revision.len > 0 ? waiting->revision.ptr : NULL,
 			   waiting->capabilities.len > 0 ? waiting->capabilities : cw_str_of("{}"));

@@ -52,14 +52,15 @@ static int load_pins(struct mcp *mcp, const char *path, const char *key, struct 
 
 static int set_up(struct mcp *mcp, const char *pins, const char *key, struct cw_error *err)
 {
-	uint64_t random;
+	uint64_t random[2];
 	char *policy;
 
 	if (!mcp->server.argv && (pins || key || mcp->cw->value_count(mcp->server.files) > 0))
 		return mcp->cw->fail(err, NULL, "--pins, --key and --server-files need a server");
-	if (getrandom(&random, sizeof(random), 0) != sizeof(random))
+	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return mcp->cw->fail(err, NULL, "cannot get random bytes: %m");
-	snprintf(mcp->secret, sizeof(mcp->secret), "callward-%016" PRIx64, random);
+	snprintf(mcp->client_secret, SECRET_SIZE, "callward-%016" PRIx64, random[0]);
+	snprintf(mcp->server_secret, SECRET_SIZE, "callward-%016" PRIx64, random[1]);
 	if (door_open(&mcp->door, NULL, err) < 0 ||
 	    !(policy = cw_engine_describe(mcp->door.engine, err)))
 		return -1;

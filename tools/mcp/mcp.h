@@ -6,6 +6,7 @@
 
 #define REQUESTS_MAX 4096
 #define JOBS_MAX 64
+#define SECRET_SIZE 32
 #define TOKEN_SIZE 64
 
 enum rpc_code {
@@ -67,7 +68,11 @@ struct mcp {
 
 	struct request *requests; /* oldest first */
 	size_t request_count, job_count;
-	char secret[TOKEN_SIZE / 2]; /* starts each of our own ids, so that no other is one */
+	/*
+	 * These start our own ids, so that no other is one. A server that knew the client's could
+	 * put a question of its own under the id of ours, and have the user's yes approve a call.
+	 */
+	char client_secret[SECRET_SIZE], server_secret[SECRET_SIZE];
 	uint64_t tokens;
 
 	bool can_elicit;       /* as a legacy client's `initialize` said */
@@ -92,7 +97,7 @@ void request_refuse(struct mcp *mcp, struct request *request, const char *format
 void send_result(struct mcp *mcp, const struct request *request, struct cw_str members);
 void send_error(struct mcp *mcp, struct cw_arena *arena, struct cw_str id, enum rpc_code code,
 		const char *text, const char *data);
-void make_token(struct mcp *mcp, char token[TOKEN_SIZE]);
+void make_token(struct mcp *mcp, const char *secret, char token[TOKEN_SIZE]);
 /* A line for the user, on standard error. */
 void report(struct mcp *mcp, const char *format, ...) CW_PRINTF(2, 3);
 

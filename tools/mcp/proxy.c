@@ -50,9 +50,11 @@ static void stop_at_limit(struct mcp *mcp, struct request *request, const char *
 
 	if (proxy_record(request, "stopped", limit, &err) < 0)
 		report(mcp, "%s", err.message);
-	request_refuse(mcp, request,
-		       "Callward stopped this call at the limit on %s, %s; ask for less.", limit,
-		       amount.ptr);
+	request_refuse(
+		mcp, request,
+		"Callward stopped this call at the limit on %s, %s. Ask for less, or have the "
+		"user raise it in the policy's `resource` entry.",
+		limit, amount.ptr);
 }
 
 /* Copies `line` up to the end of `part`, with that part's strings as the inspectors leave them. */
@@ -171,6 +173,20 @@ static void take_response(struct mcp *mcp, const struct message *response)
 	request_end(mcp, request);
 }
 
+/* If the line shows whose response it was, that request need not wait for its limit. */
+static void drop_line(struct mcp *mcp, const struct message *message, const char *why)
+{
+	struct request *request = request_find(mcp, message->arena, message->id);
+	struct cw_error err;
+
+	report(mcp, "dropped a line from the server: %s", why);
+	if (message->method.len > 0 || !request || request->stage != STAGE_AT_SERVER)
+		return;
+	if (proxy_record(request, "withheld", NULL, &err) < 0)
+		report(mcp, "%s", err.message);
+	request_refuse(mcp, request, "Callward withholds the server's response: %s", why);
+}
+
 void proxy_take_line(struct mcp *mcp, struct cw_str line)
 {
 	struct cw_arena *arena = mcp->cw->arena_new();
@@ -178,7 +194,7 @@ void proxy_take_line(struct mcp *mcp, struct cw_str line)
 	struct cw_error err;
 
 	if (message_read(arena, line, &message, &err) < 0) {
-		report(mcp, "dropped a line from the server: %s", err.message);
+		drop_line(mcp, &message, err.message);
 	} else if (message.method.len == 0) {
 		take_response(mcp, &message);
 	} else {

@@ -151,9 +151,9 @@ void request_refuse(struct mcp *mcp, struct request *request, const char *format
 				       data ? data : ""));
 }
 
-void make_token(struct mcp *mcp, char token[TOKEN_SIZE])
+void make_token(struct mcp *mcp, const char *secret, char token[TOKEN_SIZE])
 {
-	snprintf(token, TOKEN_SIZE, "%s-%" PRIu64, mcp->secret, ++mcp->tokens);
+	snprintf(token, TOKEN_SIZE, "%s-%" PRIu64, secret, ++mcp->tokens);
 }
 
 void report(struct mcp *mcp, const char *format, ...)

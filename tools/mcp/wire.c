@@ -122,6 +122,12 @@ int message_read(struct cw_arena *arena, struct cw_str line, struct message *mes
 			if (cw_str_is(key, keys[i]))
 				*parts[i] = walk.value;
 	}
+	/* Some peers write both members of a response, and null for the one that they do not mean.
+	 */
+	if (cw_str_is(message->error, "null"))
+		message->error = none;
+	else if (cw_str_is(message->result, "null") && message->error.len > 0)
+		message->result = none;
 	message->method = span_text(arena, method);
 	unclear = span_unclear_key(arena, message->whole, keys);
 	if (unclear)
