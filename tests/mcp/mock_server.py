@@ -24,7 +24,7 @@ def tools():
 
 
 def call(name, args, line):
-    if name == "sleep":
+    if name in ("sleep", "hang"):
         time.sleep(args["seconds"])
     elif name == "spin":
         while time.process_time() < 20:

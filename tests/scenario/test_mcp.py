@@ -165,6 +165,18 @@ def test_limits_hold_for_each_call(scene):
         assert json.loads(session.seen()[0])["method"] == "initialize"
 
 
+def test_a_server_that_hangs_past_its_limit_is_started_again(scene):
+    open_policy(scene, "  - {module: resource, when: {tools: [sleep, hang]}, with: {wall: 99ms}}\n")
+    with Session(scene) as session:
+        session.ask(HELLO)
+        assert "limit on wall" in text_of(session.ask(tool_call(1, "sleep", seconds=50)))
+        assert [json.loads(line)["method"] for line in session.seen()] == [
+            "initialize", "tools/call", "notifications/cancelled", "ping"]
+        assert "limit on wall" in text_of(session.ask(tool_call(2, "hang", seconds=50)))
+        assert "restarted" in text_of(session.ask(tool_call(3, "echo")))
+        assert [json.loads(line)["method"] for line in session.seen()] == ["initialize"]
+
+
 def test_a_rate_limit_gives_the_delay(scene):
     open_policy(scene, "  - {module: rate-limit, with: {limits: [{max: 1, per: 1h}]}}\n")
     with Session(scene) as session:

@@ -78,6 +78,7 @@ struct mcp {
 	bool can_elicit;       /* as a legacy client's `initialize` said */
 	struct wire handshake; /* to repeat to a server that is started again */
 	bool initialized, input_ended;
+	int64_t pinged_ms; /* since when the server owes a sign of life; 0 if it does not */
 };
 
 /* loop.c */

@@ -4,6 +4,7 @@
 #include "mcp.h"
 
 #define PINS_WAIT_MS 60000
+#define PING_WAIT_MS 3000
 
 void proxy_forward(struct mcp *mcp, struct request *request)
 {
@@ -146,6 +147,7 @@ static void take_response(struct mcp *mcp, const struct message *response)
 	struct request *request = request_find(mcp, response->arena, response->id);
 	struct cw_str line = response->line;
 
+	mcp->pinged_ms = 0;
 	if (!request || request->stage != STAGE_AT_SERVER) {
 		if (mcp->check.token[0] &&
 		    cw_str_is(span_text(response->arena, response->id), mcp->check.token))
@@ -222,16 +224,29 @@ void proxy_abandon(struct mcp *mcp, const char *why)
 	}
 	mcp->check.current = false;
 	mcp->check.token[0] = '\0';
+	mcp->pinged_ms = 0;
 }
 
-/* A server that spins reads no cancellation, so only its end gives the processor back. */
-static void restart(struct mcp *mcp)
+/* Any response will do, such as the error of a modern server, which knows no ping. */
+static void ping(struct mcp *mcp, struct cw_arena *arena)
+{
+	char token[TOKEN_SIZE];
+
+	if (mcp->pinged_ms)
+		return;
+	make_token(mcp, mcp->server_secret, token);
+	wire_request(&mcp->server.in, arena, token, "ping", "");
+	mcp->pinged_ms = wire_now_ms();
+}
+
+/* A server that spins or hangs reads no cancellation, so only its end stops the call. */
+static void restart(struct mcp *mcp, const char *limit)
 {
 	struct cw_error err;
 
 	server_finish(&mcp->server, &err);
-	proxy_abandon(mcp, "the server was restarted when another call passed its limit on cpu");
-	report(mcp, "restarting the server, since a call passed its limit on cpu");
+	proxy_abandon(mcp, "the server was restarted when another call passed a limit");
+	report(mcp, "restarting the server, since a call passed its limit on %s", limit);
 	if (server_start(&mcp->server, &err) < 0)
 		report(mcp, "%s", err.message);
 	wire_add(&mcp->server.in, cw_str_span(mcp->handshake.bytes, mcp->handshake.end));
@@ -258,11 +273,14 @@ bool proxy_hold_limits(struct mcp *mcp)
 				      mcp->cw->format_duration(arena, request->cpu_ms));
 		} else if (limited && now - request->started_ms > request->wall_ms) {
 			wire_cancel(&mcp->server.in, arena, request->message.id);
+			ping(mcp, arena);
 			stop_at_limit(mcp, request, "wall",
 				      mcp->cw->format_duration(arena, request->wall_ms));
 		}
 	}
-	if (spins)
-		restart(mcp);
-	return watching;
+	if (mcp->input_ended)
+		mcp->pinged_ms = 0;
+	if (spins || (mcp->pinged_ms && now - mcp->pinged_ms > PING_WAIT_MS))
+		restart(mcp, spins ? "cpu" : "wall");
+	return watching || mcp->pinged_ms;
 }
