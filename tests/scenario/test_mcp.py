@@ -287,6 +287,15 @@ def test_a_server_starts_with_no_permit_for_itself(scene):
     assert text_of(json.loads(done.stdout)) in ("No such file or directory", "Permission denied")
 
 
+def test_a_relative_script_is_found_from_the_current_folder(scene):
+    open_policy(scene)
+    script = mock_server(scene)[1]
+    scene.write(script.name, "raise SystemExit('the copy in the workspace')")
+    done = scene.callward("mcp", "-p", scene.policy_file, "-w", "@W@", "--", "python3", script.name,
+                          stdin=json.dumps(tool_call(1, "big", size=1)), cwd=script.parent)
+    assert text_of(json.loads(done.stdout)) == "x", done.stderr
+
+
 def test_a_server_on_the_users_path_with_files_of_its_own(any_user):
     scene = any_user
     scene.policy("stack: [{module: tool, with: {allow: [echo]}}]")

@@ -88,6 +88,18 @@ static const char *find_program(struct cw_arena *arena, const char *name)
 	return name;
 }
 
+/* The server starts in the workspace, but its user names a script from the current folder. */
+static const char *from_here(struct cw_arena *arena, const char *word)
+{
+	char here[PATH_MAX];
+	struct stat status;
+
+	if (word[0] == '/' || stat(word, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    !getcwd(here, sizeof(here)))
+		return word;
+	return cw_host_get()->format(arena, "%s/%s", here, word).ptr;
+}
+
 /* Makes the call, and notes the program and its first operand, if that is a file, as its own. */
 static int make_call(struct server *server, struct cw_arena *arena, const char *workspace,
 		     struct cw_error *err)
@@ -108,6 +120,7 @@ static int make_call(struct server *server, struct cw_arena *arena, const char *
 
 		if (word[0] == '-' || (i == 0 && !strchr(word, '/')))
 			continue;
+		word = argv[i] = (char *)from_here(arena, word);
 		add_code(arena, server->files,
 			 word[0] == '/' ? word : cw->format(arena, "%s/%s", workspace, word).ptr);
 		if (i > 0)
