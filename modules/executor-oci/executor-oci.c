@@ -52,7 +52,8 @@ static unsigned choice(const struct cw_host *cw, const struct cw_value *with, co
 {
 	unsigned index = 0;
 
-	while (!cw_str_is(cw->value_str(cw->value_get(with, option)), names[index]))
+	while (names[index + 1] &&
+	       !cw_str_is(cw->value_str(cw->value_get(with, option)), names[index]))
 		index++;
 	return index;
 }

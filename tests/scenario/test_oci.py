@@ -1,6 +1,7 @@
 """The executor-oci module, beyond the conformance suite, on the real runtimes."""
 
 import json
+import os
 import shutil
 import socket
 from pathlib import Path
@@ -49,7 +50,8 @@ def test_gvisor_is_another_kernel(scene):
     assert scene.result(["uname", "-rv"])["stdout"] != scene.host("uname", "-rv").stdout
 
 
-@pytest.mark.parametrize("runtime, lacking", [("runc", None), ("runc", "landlock"), ("runsc", None)])
+@pytest.mark.parametrize("runtime, lacking", [
+    ("runc", None), ("runc", "landlock"), ("runsc", None)])
 def test_the_program_has_no_power(scene, runtime, lacking):
     configure(scene, runtime)
     scene.write(".env", "dummy")
@@ -124,7 +126,10 @@ def test_limits_hold_without_cgroups(any_user, runtime):
     configure(any_user, runtime, {"cpu": "1s", "memory": "128MiB", "processes": 8})
     cpu, forks = results(any_user, [
         python("import time\nend = time.time() + 20\nwhile time.time() < end: pass"),
-        attempts("for n in range(9): attempt(n, lambda: os.fork() or os.execlp('sleep', 's', '9'))")])
+        attempts("""
+            for n in range(9):
+                attempt(n, lambda: os.fork() or os.execlp('sleep', 'sleep', '9'))
+            """)])
     assert cpu["limit"] == "cpu"
     assert list(outcomes(forks).values()) == ["ok"] * 7 + ["EAGAIN"] * 2
     configure(any_user, runtime, {"memory": "128MiB"})
@@ -196,7 +201,10 @@ def test_an_image_of_podmans(scene, rootfs):
     code, message = refusal(scene)
     assert code == ["no-image"] and "import it first" in message
     scene.host("tar", "-C", rootfs, "-cf", "@OUT@/image.tar", ".")
-    imported = scene.host("podman", "import", "@OUT@/image.tar", "localhost/local")
+    # For root, Podman keeps a cache in /var/lib whatever the settings say.
+    private = ["unshare", "-m", "sh", "-ec", 'mount -t tmpfs none /var/lib; exec "$@"', "sh"]
+    imported = scene.host(*private * (os.geteuid() == 0),
+                          "podman", "import", "@OUT@/image.tar", "localhost/local")
     assert imported.returncode == 0, imported.stderr
     for _ in range(2):
         shows_only_the_rootfs(scene)

@@ -9,7 +9,7 @@
 #include "../../executor/launcher/mounts.h"
 
 #define LOG OCI_BUNDLE "/log"
-#define STATE "--root=" OCI_BUNDLE "/state"
+#define STATE ("--root=" OCI_BUNDLE "/state")
 #define RUN "run", "--detach", "--bundle", OCI_BUNDLE, "callward", NULL
 
 static void write_file(const char *path, const char *text)
