@@ -122,9 +122,10 @@ static bool spin(const char *seconds)
 	return true;
 }
 
+/* wasmer 7 never wakes from a sleep of no time. */
 static bool rest(const char *seconds)
 {
-	return sleep(number(seconds)) == 0;
+	return number(seconds) == 0 || sleep(number(seconds)) == 0;
 }
 
 #ifdef __wasi__
@@ -178,6 +179,13 @@ static const struct {
 /* A step that fails says so, and the next is taken. */
 int main(int argc, char **argv)
 {
+#ifdef __wasi__
+	/* WASI has no current folder but the C library's own. */
+	const char *folder = getenv("PWD");
+
+	if (!folder || chdir(folder) < 0)
+		return 1;
+#endif
 	setvbuf(stdout, NULL, _IONBF, 0);
 	for (int i = 1; i < argc; i++) {
 		bool is_done = false;
