@@ -52,7 +52,8 @@ def test_each_policy_loads(scene):
 def test_the_readme_s_first_commands(scene):
     scene.write("script.py", "print('ran')")
     scene.write("x/.env", "KEY=dummy")
-    lines = re.findall(r"^    (callward .*)", (SOURCE / "README.md").read_text(), re.M)
+    first = re.search(r"(^    callward .*\n)+", (SOURCE / "README.md").read_text(), re.M)
+    lines = first[0].splitlines()
     assert [scene.host("sh", "-c", line).returncode for line in lines] == [0, 1, 0]
 
 

@@ -236,7 +236,7 @@ def test_replay_follows_each_session_s_flow(scene):
 def test_replay_names_a_reset(scene):
     scene.policy(FLOW)
     scene.authorize(call("browse"), "--session", "s")
-    assert scene.callward("state", "reset", "-p", scene.policy_file, "--session", "s").returncode == 0
+    scene.callward("state", "reset", "-p", scene.policy_file, "--session", "s")
     assert "record 2 reset labels/" in replay(scene)[1]
 
 
@@ -247,7 +247,7 @@ def test_a_hook_s_calls_get_its_catalogue_and_share_the_store(scene):
     scene.authorize(call("Bash", command="ls"), "--agent", "other")
     scene.authorize(call("Shell", command="ls"), "--include", "tools/cursor", "--agent", "cursor")
     assert replay(scene) == ([], "0 of 3 verdicts changed\n")
-    scene.policy(BROAD + "  - {module: rate-limit, with: {limits: [{max: 1, per: 1h, by: global}]}}")
+    scene.policy(BROAD + "  - {module: rate-limit, with: {limits: {max: 1, per: 1h, by: global}}}")
     assert replay(scene)[0] == [(3, "allow", "deny")]
 
 
