@@ -23,12 +23,14 @@ static const char help_text[] =
 	"  callward lint -p policy.yaml\n"
 	"  callward lint -p policy.yaml --no-sandbox --json\n";
 
-/* Each runs code that the call carries and no rule reads. These are only checked, never run. */
-static const char *const interpreters[][4] = {
+/* Each runs code that no rule reads. These are only checked, never run. */
+static const char *const interpreters[][3] = {
 	{ "python3", "-c", "pass" }, { "python", "-c", "pass" }, { "node", "-e", "0" },
 	{ "deno", "eval", "0" },     { "bun", "-e", "0" },       { "perl", "-e", "0" },
 	{ "ruby", "-e", "0" },       { "php", "-r", "0;" },      { "lua", "-e", "return" },
 	{ "Rscript", "-e", "0" },    { "awk", "BEGIN {}" },      { "gawk", "BEGIN {}" },
+	{ "bash", "script" },        { "sh", "script" },         { "dash", "script" },
+	{ "zsh", "script" },
 };
 
 void lint_report(struct lint *lint, const char *code, const struct cw_value *at,
@@ -92,6 +94,44 @@ static const struct cw_value *first_denial(const struct lint *lint, const char *
 	return installed;
 }
 
+/* Whether `program` is `name`, in any folder and of any version. */
+static bool is_version_of(const char *program, const char *name)
+{
+	const char *base = basename(program);
+
+	if (!cw_str_starts(cw_str_of(base), name))
+		return false;
+	base += strlen(name);
+	return base[strspn(base, "0123456789.")] == '\0';
+}
+
+static void add_command(struct cw_value *commands, const char *program, size_t interpreter)
+{
+	struct cw_value *command = cw->new_map(lasting);
+
+	put_text(command, "program", program);
+	put_int(command, "interpreter", (int64_t)interpreter);
+	cw->list_add(lasting, commands, command);
+}
+
+/* Each interpreter by its plain name, then as the allow rules spell it. */
+static const struct cw_value *interpreter_commands(const struct lint *lint)
+{
+	struct cw_value *commands = cw->new_list(lasting);
+
+	for (size_t i = 0; i < CLI_COUNT(interpreters); i++)
+		add_command(commands, interpreters[i][0], i);
+	FOR_EACH(entry, lint->stack) {
+		if (!says(entry, "module", "command"))
+			continue;
+		FOR_EACH(rule, get(get(entry, "with"), "allow"))
+			for (size_t i = 0; i < CLI_COUNT(interpreters); i++)
+				if (is_version_of(cw->value_str(rule).ptr, interpreters[i][0]))
+					add_command(commands, cw->value_str(rule).ptr, i);
+	}
+	return commands;
+}
+
 /* The vote that allows the command, if the policy as a whole does; or NULL. */
 static const struct cw_value *allowing_vote(const struct door *door, const char *const *argv)
 {
@@ -121,9 +161,12 @@ static void lint_interpreters(struct lint *lint, const struct door *door, enum s
 				   ? ""
 				   : "; if `callward run` runs the calls, add an executor entry";
 	struct cw_value *reported = cw->new_map(lasting);
+	const struct cw_value *commands = denial ? interpreter_commands(lint) : NULL;
 
-	for (size_t i = 0; denial && i < CLI_COUNT(interpreters); i++) {
-		const struct cw_value *vote = allowing_vote(door, interpreters[i]);
+	FOR_EACH(command, commands) {
+		const char *const *words = interpreters[get_int(command, "interpreter")];
+		const char *argv[] = { get_text(command, "program"), words[1], words[2], NULL };
+		const struct cw_value *vote = allowing_vote(door, argv);
 		const char *rule = FORMAT("%s %s", get_text(vote, "rule"), get_text(vote, "value"));
 		struct cw_value *at =
 			copy_map(cw->value_at(lint->stack, (size_t)get_int(vote, "entry")));
@@ -142,8 +185,8 @@ static void lint_interpreters(struct lint *lint, const struct door *door, enum s
 			lint, "open-interpreter", at,
 			FORMAT("%s may run any code (allowed at %s), which with no sandbox undoes "
 			       "deny rules such as %s at %s%s",
-			       interpreters[i][0], get_text(vote, "rule"),
-			       as_json(get(denial, "value")), place_of(denial), hint));
+			       argv[0], get_text(vote, "rule"), as_json(get(denial, "value")),
+			       place_of(denial), hint));
 	}
 }
 

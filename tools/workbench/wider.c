@@ -83,6 +83,14 @@ static void add_ranges(struct cw_value *keys, const char *host, struct in_addr a
 	}
 }
 
+/* The host and port of a rule that is a URL; any other rule as it is. */
+static const char *without_url(const char *rule)
+{
+	const char *host = strstr(rule, "://");
+
+	return host ? FORMAT("%.*s", (int)strcspn(host + 3, "/"), host + 3) : rule;
+}
+
 static void add_hosts(struct cw_value *keys, const char *rule, bool objecting)
 {
 	const char *name = rule + (cw_str_starts(cw_str_of(rule), "*.") ? 2 : 0);
@@ -93,7 +101,7 @@ static void add_hosts(struct cw_value *keys, const char *rule, bool objecting)
 	struct cw_str host;
 
 	/* With no port, a rule that permits means 80 and 443 alone. */
-	if (strstr(rule, "://") || (!objecting && strchr(rule, ':')))
+	if (!objecting && strchr(rule, ':'))
 		return;
 	if (objecting)
 		add(keys, "*");
@@ -132,7 +140,8 @@ const struct cw_value *wider_keys(const char *module, const struct cw_value *rul
 	} else if (strcmp(module, "filesystem") == 0) {
 		add_paths(keys, key);
 	} else if (strcmp(module, "network") == 0) {
-		add_hosts(keys, get(rule, "host") ? get_text(rule, "host") : key, objecting);
+		key = get(rule, "host") ? get_text(rule, "host") : key;
+		add_hosts(keys, objecting ? without_url(key) : key, objecting);
 	} else if (strcmp(module, "tool") == 0) {
 		add_globs(keys, get(rule, "tool") ? get_text(rule, "tool") : key);
 	} else if (strcmp(module, "sql") == 0 && !strchr(key, '.') && !strstr(key, "pg_")) {
