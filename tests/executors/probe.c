@@ -90,11 +90,16 @@ static bool fill(const char *mib)
 	return true;
 }
 
+/* The names differ because wasmer shares one descriptor among the opens of a file. */
 static bool hold_files(const char *count)
 {
-	for (long i = 0; i < number(count); i++)
-		if (open("held", O_RDWR | O_CREAT, 0644) < 0)
+	char name[32];
+
+	for (long i = 0; i < number(count); i++) {
+		snprintf(name, sizeof(name), "held-%ld", i);
+		if (open(name, O_RDWR | O_CREAT, 0644) < 0)
 			return false;
+	}
 	return true;
 }
 

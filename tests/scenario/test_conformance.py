@@ -121,7 +121,8 @@ def test_a_rule_inside_a_writable_folder(subject, feature, paths):
         return
     lines = subject.run("show:sub/env", "show:sub/.env", "create:sub/.env")["stdout"].splitlines()
     reachable = subject.executor.has_files
-    assert ("near" in lines, "dummy" in lines) == (reachable, reachable and feature == "read-only")
+    readable = reachable and feature == "read-only" and subject.executor.reads_read_only
+    assert ("near" in lines, "dummy" in lines) == (reachable, readable)
     assert guarded.read_text() == "dummy\n"
 
 
