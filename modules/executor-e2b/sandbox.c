@@ -1,0 +1,175 @@
+/* The control API: creates a sandbox, and destroys it and any twin that a lost answer left. */
+#include <poll.h>
+#include <stdlib.h>
+
+#include "e2b.h"
+
+#define ATTEMPTS 4
+#define FIRST_PAUSE_MS 100
+#define PAUSE_MAX_MS 10000
+#define ID_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+
+struct reply {
+	long status; /* 0 unless the whole answer came */
+	const struct cw_value *body;
+	const char *cause;
+};
+
+/* Whether the service may have done what was asked, and not said so. */
+static bool is_in_doubt(const struct exchange *exchange)
+{
+	switch (exchange->code) {
+	case CURLE_OK:
+		return exchange->status >= 500;
+	case CURLE_COULDNT_RESOLVE_PROXY:
+	case CURLE_COULDNT_RESOLVE_HOST:
+	case CURLE_COULDNT_CONNECT:
+	case CURLE_SSL_CONNECT_ERROR:
+	case CURLE_PEER_FAILED_VERIFICATION:
+		return false;
+	default:
+		return true;
+	}
+}
+
+/* Cancelling a run stops the tries to create its sandbox, but not those to destroy it. */
+static bool pause_to_retry(const struct exchange *exchange, int attempt)
+{
+	const int64_t least = FIRST_PAUSE_MS << attempt;
+	const int64_t ms = exchange->retry_after_ms > least ? exchange->retry_after_ms : least;
+
+	if (attempt + 1 == ATTEMPTS ||
+	    (exchange->code == CURLE_OK && exchange->status != 429 && exchange->status < 500))
+		return false;
+	if (exchange->body.ptr)
+		return ms <= PAUSE_MAX_MS && !e2b_is_cancelled(exchange->session, ms);
+	poll(NULL, 0, (int)(ms < PAUSE_MAX_MS ? ms : PAUSE_MAX_MS));
+	return true;
+}
+
+static struct reply ask(struct session *session, const char *method, const char *path,
+			const struct cw_str *body)
+{
+	const struct cw_host *cw = session->cw;
+	const char *const headers[] = {
+		cw->format(session->arena, "X-API-Key: %s", session->key).ptr,
+		body ? "Content-Type: application/json" : NULL, NULL
+	};
+	struct exchange exchange = { .session = session,
+				     .service = &session->e2b->api,
+				     .method = method,
+				     .path = path,
+				     .headers = headers };
+	struct reply reply = { 0 };
+	struct cw_error ignored;
+	int attempt = 0;
+
+	if (body)
+		exchange.body = *body;
+	do {
+		e2b_exchange(&exchange);
+		session->may_have_strays |= body && is_in_doubt(&exchange);
+	} while (pause_to_retry(&exchange, attempt++));
+	if (exchange.code == CURLE_OK)
+		reply.status = exchange.status;
+	if (reply.status && exchange.len > 0)
+		reply.body = cw->json_read(session->arena,
+					   cw_str_span(exchange.answer, exchange.len), &ignored);
+	reply.cause = e2b_cause(&exchange);
+	free(exchange.answer);
+	return reply;
+}
+
+/* It goes into paths, headers and messages. */
+static const char *id_of(const struct session *session, const struct cw_value *sandbox)
+{
+	const struct cw_str id =
+		session->cw->value_str(session->cw->value_get(sandbox, "sandboxID"));
+
+	return id.len > 0 && id.len <= 128 && strspn(id.ptr, ID_BYTES) == id.len ? id.ptr : NULL;
+}
+
+static bool read_token(const struct session *session, const struct cw_value *value,
+		       const char **token)
+{
+	const struct cw_str text = session->cw->value_str(value);
+
+	*token = text.ptr;
+	return strcspn(text.ptr, "\r\n") == text.len;
+}
+
+int e2b_create(struct session *session)
+{
+	const struct cw_host *cw = session->cw;
+	struct reply reply = ask(session, "POST", "/v2/sandboxes", &session->order);
+
+	if (reply.status / 100 == 2) {
+		session->id = id_of(session, reply.body);
+		session->may_have_strays |= !session->id;
+		if (session->id &&
+		    read_token(session, cw->value_get(reply.body, "envdAccessToken"),
+			       &session->envd_token) &&
+		    read_token(session, cw->value_get(reply.body, "trafficAccessToken"),
+			       &session->traffic_token))
+			return 0;
+		reply.cause = "the answer does not describe one";
+	}
+	if (!e2b_is_cancelled(session, 0))
+		session->failure =
+			cw->format(session->arena, "cannot create an E2B sandbox: %s", reply.cause)
+				.ptr;
+	return -1;
+}
+
+static void destroy_one(struct session *session, const char *id)
+{
+	const struct cw_host *cw = session->cw;
+	const struct reply reply =
+		ask(session, "DELETE", cw->format(session->arena, "/sandboxes/%s", id).ptr, NULL);
+
+	if (reply.status / 100 != 2 && reply.status != 404)
+		session->leak = cw->format(session->arena,
+					   "the E2B sandbox %s could not be destroyed, and is left "
+					   "to expire: %s",
+					   e2b_quote(session, cw_str_of(id)), reply.cause)
+					.ptr;
+}
+
+/* The tag is checked here too: a service that ignored the filter would list the whole account. */
+static void destroy_strays(struct session *session)
+{
+	const struct cw_host *cw = session->cw;
+	const struct reply reply = ask(
+		session, "GET",
+		cw->format(session->arena, "/v2/sandboxes?metadata=callward%%3D%s", session->tag)
+			.ptr,
+		NULL);
+
+	if (reply.status != 200 || cw->value_type(reply.body) != CW_TYPE_LIST) {
+		session->leak = cw->format(session->arena,
+					   "a failed request may have left an E2B sandbox to "
+					   "expire, and they cannot be listed: %s",
+					   reply.cause)
+					.ptr;
+		return;
+	}
+	for (size_t i = 0, found = 0; i < cw->value_count(reply.body) && found < ATTEMPTS; i++) {
+		const struct cw_value *sandbox = cw->value_at(reply.body, i);
+		const struct cw_value *tag =
+			cw->value_find(sandbox, cw_str_of("metadata.callward"));
+		const char *id = id_of(session, sandbox);
+
+		if (id && cw_str_is(cw->value_str(tag), session->tag)) {
+			destroy_one(session, id);
+			found++;
+		}
+	}
+}
+
+void e2b_destroy(struct session *session)
+{
+	if (session->id)
+		destroy_one(session, session->id);
+	if (session->may_have_strays)
+		destroy_strays(session);
+}
