@@ -1,0 +1,11 @@
+module_LTLIBRARIES += modules/executor-wasi/executor-wasi.la
+modules_executor_wasi_executor_wasi_la_SOURCES = \
+	modules/executor-wasi/command.c \
+	modules/executor-wasi/executor-wasi.c \
+	modules/executor-wasi/job.c \
+	modules/executor-wasi/pin.c \
+	modules/executor-wasi/wasi.h \
+	modules/executor/system.c
+modules_executor_wasi_executor_wasi_la_LDFLAGS = $(MODULE_LDFLAGS)
+modules_executor_wasi_executor_wasi_la_LIBADD = modules/executor/files/libfiles.la
+dist_man_MANS += modules/executor-wasi/callward-executor-wasi.7

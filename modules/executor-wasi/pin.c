@@ -1,0 +1,107 @@
+/*
+ * Holds a module's bytes still, and checks that they are WebAssembly. Given anything else, wasmer
+ * would fetch a package by that name, or its dependencies, or load the file as machine code.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "wasi.h"
+
+#define MODULE_MAX ((off_t)1 << 30)
+#define SEALS (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE)
+
+static int find_pin(const struct wasi_job *job, const struct cw_value *pins, struct cw_str path)
+{
+	const struct cw_host *cw = job->cw;
+
+	for (size_t i = 0; i < cw->value_count(pins); i++) {
+		const struct cw_value *pin = cw->value_at(pins, i);
+
+		if (cw_str_equal(cw->value_str(cw->value_get(pin, "path")), path))
+			return (int)cw->value_int(cw->value_get(pin, "fd"));
+	}
+	return -1;
+}
+
+static int copy_sealed(int from)
+{
+	struct stat status;
+	off_t done = 0;
+	ssize_t len = 1;
+	int copy;
+
+	if (fstat(from, &status) < 0)
+		return -1;
+	if (!S_ISREG(status.st_mode) || status.st_size > MODULE_MAX) {
+		errno = S_ISREG(status.st_mode) ? EFBIG : ENOEXEC;
+		return -1;
+	}
+	copy = memfd_create("callward-wasm", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	while (copy >= 0 && len > 0 && done < status.st_size)
+		len = sendfile(copy, from, &done, status.st_size - done);
+	if (copy >= 0 && (len < 0 || fcntl(copy, F_ADD_SEALS, SEALS) < 0)) {
+		close(copy);
+		return -1;
+	}
+	return copy;
+}
+
+/* The path was judged with its links resolved, so a link in it now was put there since. */
+static int add_pin(const struct wasi_job *job, struct cw_str path)
+{
+	const struct cw_host *cw = job->cw;
+	struct open_how how = { .flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
+				.resolve = RESOLVE_NO_SYMLINKS };
+	int file, copy;
+
+	if (cw->run_access(job->run, path) == CW_ACCESS_NONE &&
+	    (!cw_str_starts(path, "/usr/") || cw->run_forbids(job->run, path)))
+		return wasi_refuse(job, "unreadable-module",
+				   "the policy does not let this call read %s", path.ptr);
+	file = (int)syscall(SYS_openat2, AT_FDCWD, path.ptr, &how, sizeof(how));
+	copy = file < 0 ? -1 : copy_sealed(file);
+	if (copy < 0)
+		wasi_refuse(job, "unreadable-module", "cannot read the module %s: %m", path.ptr);
+	else
+		cw->call_pin(job->call, path, copy);
+	if (file >= 0)
+		close(file);
+	return copy < 0 ? -1 : 0;
+}
+
+int wasi_pin(const struct wasi_job *job, struct cw_str given, struct cw_str *path)
+{
+	static const char magic[4] = { '\0', 'a', 's', 'm' };
+	const struct cw_host *cw = job->cw;
+	const struct cw_value *pins = cw->value_get(cw->run_grant(job->run), "pinned");
+	char head[sizeof(magic)];
+	struct cw_error err;
+	int pin;
+
+	if (!strchr(given.ptr, '/'))
+		return wasi_refuse(job, "not-wasm",
+				   "only WebAssembly can run here, and \"%s\" is not the path of a "
+				   "module; start one with no shell, as ./NAME.wasm",
+				   given.ptr);
+	if (cw->path_resolve(job->call, given, path, &err) < 0)
+		return wasi_refuse(job, "unreadable-module", "%s", err.message);
+	/* If a signature was checked, a link that has turned since must not lead past it. */
+	if (cw->value_count(pins) == 0 && add_pin(job, *path) < 0)
+		return -1;
+	pin = find_pin(job, cw->value_get(cw->run_grant(job->run), "pinned"), *path);
+	if (pin < 0)
+		return wasi_refuse(job, "cannot-pin", "%s is not among the call's signed files",
+				   path->ptr);
+	if (pread(pin, head, sizeof(head), 0) != sizeof(head) ||
+	    memcmp(head, magic, sizeof(magic)) != 0)
+		return wasi_refuse(job, "not-wasm",
+				   "only WebAssembly can run here, and %s is not a binary module",
+				   path->ptr);
+	return 0;
+}

@@ -1,0 +1,57 @@
+/* What the parts of the `executor-wasi` module share. */
+#ifndef CW_WASI_H
+#define CW_WASI_H
+
+#include <callward/module.h>
+
+/* How one runtime's command line is spelt. */
+struct runtime {
+	const char *name;
+	const char *const *flags; /* ending with NULL */
+	const char *folder_flag;
+	const char *separator; /* between a folder and its name for the guest */
+	bool opens_dot;        /* whether it can open a folder as ".", for relative paths */
+};
+
+/* One stack entry. */
+struct wasi {
+	const struct cw_value *entry;
+	const struct runtime *runtime;
+	struct cw_str program; /* as the policy names it, or "" */
+	const struct cw_value *libraries;
+
+	void *handle;
+	const struct cw_module *native;
+	void *native_state;
+	struct cw_host native_host; /* the core's table, with a few functions of ours */
+};
+
+struct wasi_job {
+	const struct cw_host *cw;
+	struct wasi *wasi;
+	struct cw_run *run;
+	struct cw_call *call;
+	struct cw_arena *arena;
+	struct cw_ballot *ballot; /* during `prepare` */
+
+	struct cw_value *task, *grant; /* as the native executor is to see them */
+	struct cw_value *needed;       /* the real paths of the runtime and its libraries */
+	void *native_job;
+};
+
+/* command.c */
+extern const struct runtime wasi_runtimes[];
+/* Fills in `task` and `needed`, or refuses the call. */
+int wasi_command_make(struct wasi_job *job);
+/* Gives the reason for refusing the call. Returns -1. */
+int wasi_refuse(const struct wasi_job *job, const char *code, const char *format, ...)
+	CW_PRINTF(3, 4);
+
+/* pin.c: sets *path to the real path of the module `given`, whose bytes can no longer change. */
+int wasi_pin(const struct wasi_job *job, struct cw_str given, struct cw_str *path);
+
+/* job.c */
+extern const struct cw_executor wasi_executor;
+void wasi_host_make(const struct cw_host *cw, struct cw_host *table);
+
+#endif
