@@ -154,7 +154,8 @@ def test_a_sandbox_that_stays_is_reported(scene, service):
 
 @plain_only
 @pytest.mark.parametrize("limit, value, fault", [
-    ("wall", "300ms", Handler.stall), ("output", "1KiB", streams(*[data("stdout", b"x" * 999)] * 999))])
+    ("wall", "300ms", Handler.stall),
+    ("output", "1KiB", streams(*[data("stdout", b"x" * 999)] * 999))])
 def test_a_limit_destroys_the_sandbox(scene, service, limit, value, fault):
     configure(scene, service, {"module": "resource", "with": {limit: value}})
     service.faults["run"] = [fault]
@@ -181,7 +182,8 @@ def test_cancelling_destroys_the_sandbox(scene, service, step):
 def test_the_key_reaches_no_message_or_log(scene, service):
     wrong = "e2b_" + "5ec7" * 10
     key_file = scene.write("@CONF@/e2b.key", wrong + "\n")
-    configure(scene, service, {"module": "audit", "with": {"path": "@OUT@/log"}}, key_file="e2b.key")
+    configure(scene, service, {"module": "audit", "with": {"path": "@OUT@/log"}},
+              key_file="e2b.key")
     verdict = scene.run("true")
     assert verdict["result"]["error"].endswith("HTTP 401: bad key *")
     assert "5ec7" not in json.dumps(verdict) + (scene.outside / "log").read_text()
@@ -257,7 +259,8 @@ def test_the_official_sdk_accepts_the_stand_in_and_asks_as_we_do(scene, service,
         "command": ["out\n", "err\n", 0, 3],
         "code": [["out\n"], ["err\n"], "2", "aGk=", "ValueError"], "killed": True}
     scene.result(CODE)
-    theirs, ours = ([json.loads(service.requests[i].body) for i in pair] for pair in ((0, 3), (5, 6)))
+    theirs, ours = ([json.loads(service.requests[i].body) for i in pair]
+                    for pair in ((0, 3), (5, 6)))
     for key in "templateID", "allow_internet_access", "network":
         assert ours[0][key] == theirs[0][key]
     assert ours[1].items() <= theirs[1].items()

@@ -97,8 +97,8 @@ def test_nothing_but_a_module_reaches_the_runtime(scene):
     configure(scene, stand_in(scene, "echo ran"))
     cases = [(["./tool.wasm"], []), (["tool.wasm"], ["not-wasm"]), ("./tool.wasm", ["not-wasm"]),
              (["./package.wasm"], ["not-wasm"]), (["./folder"], ["unreadable-module"]),
-             (["owner/package"], ["unreadable-module"]), (["@OUT@/tool.wasm"], ["unreadable-module"]),
-             ({"tool": "list_dir"}, ["unknown-task"])]
+             (["owner/package"], ["unreadable-module"]),
+             (["@OUT@/tool.wasm"], ["unreadable-module"]), ({"tool": "list_dir"}, ["unknown-task"])]
     verdicts = scene.submit_all("run", [call for call, _ in cases])
     assert [codes(verdict) for verdict in verdicts] == [expected for _, expected in cases]
     assert [verdict["result"]["stdout"] for verdict in verdicts if "result" in verdict] == ["ran\n"]
@@ -109,7 +109,8 @@ def test_the_runtime_has_no_network_whatever_the_stack_allows(scene):
     scene.write("tool.wasm", MAGIC)
     with listener(socket.AF_INET, ("127.0.0.1", 0)) as server:
         target = f"packages.test:{server.getsockname()[1]}"
-        configure(scene, stand_in(scene, f"curl -sm 5 -o /dev/null -w %{{http_code}} http://{target}/"),
+        fetch = f"curl -sm 5 -o /dev/null -w %{{http_code}} http://{target}/"
+        configure(scene, stand_in(scene, fetch),
                   {"module": "network",
                    "with": {"allow": [target], "hosts": {"packages.test": "127.0.0.1"}}})
         assert scene.result(["./tool.wasm"])["stdout"] == "403"
@@ -131,4 +132,4 @@ def test_refusals_name_the_remedy(scene):
     assert reason["code"] == "no-runtime" and "install wasmer" in reason["message"]
     configure(scene, stand_in(scene, "true"), paths={"read": ["@OUT@/a:b"]})
     assert codes(scene.run(["./tool.wasm"])) == ["cannot-open-folder"]
-    assert "staged" in scene.load_error("stack: [{module: executor-wasi, with: {workspace: stage}}]")
+    assert "staged" in scene.load_error("stack: [{module: executor-wasi, with: {workspace: x}}]")
