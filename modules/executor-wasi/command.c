@@ -91,17 +91,15 @@ static bool is_opened(const struct wasi_job *job, const struct folders *folders,
 	return false;
 }
 
-/* Only a folder can be opened. Beside a lone file, the sandbox shows nothing else of the host's. */
+/* Keeps only the outermost: wasmer refuses a folder within another, and the sandbox holds the rest.
+ */
 static int add_folder(const struct wasi_job *job, struct folders *folders,
 		      const struct cw_mount *mount)
 {
-	struct cw_str path = mount->path;
+	const struct cw_str path = mount->path;
 	size_t kept = 0;
 
-	if (!mount->is_folder)
-		path.len = strrchr(path.ptr, '/') - path.ptr;
-	if (mount->access == CW_ACCESS_NONE || mount->is_link || path.len == 0 ||
-	    cw_str_is(path, "/dev") || is_opened(job, folders, path))
+	if (mount->access == CW_ACCESS_NONE || !mount->is_folder || is_opened(job, folders, path))
 		return 0;
 	for (size_t i = 0; i < folders->count; i++)
 		if (!job->cw->path_within(folders->paths[i], path))
@@ -109,7 +107,7 @@ static int add_folder(const struct wasi_job *job, struct folders *folders,
 	if (kept == FOLDERS_MAX)
 		return wasi_refuse(job, "cannot-open-folder",
 				   "the policy grants more than %d separate folders", FOLDERS_MAX);
-	folders->paths[kept] = job->cw->copy(job->arena, path);
+	folders->paths[kept] = path;
 	folders->count = kept + 1;
 	return 0;
 }

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from harness import SOURCE, codes, require
-from sandboxes import listener
+from sandboxes import listener, take_away
 from wasmer import wasmer_options
 
 pytestmark = pytest.mark.plain_only
@@ -44,12 +44,11 @@ def test_only_granted_folders_are_opened(scene, module):
         scene.write(name, name.split("/")[-1] + "\n")
     options = wasmer_options()
     configure(scene, options, paths={"read": ["@OUT@/docs", "@OUT@/lone"]})
-    barred = ["show:@OUT@/beside", "create:@OUT@/docs/a", "show:/etc/os-release",
-              "show:/proc/self/status", f"show:{options['program']}"]
-    result = scene.result({"tool": "exec", "cwd": "sub", "args": {"argv": [
-        "@W@/probe.wasm", "show:here", "show:@OUT@/docs/a", "show:@OUT@/lone", "--net", *barred]}})
+    barred = ["show:@OUT@/lone", "show:@OUT@/beside", "create:@OUT@/docs/a",
+              "show:/etc/os-release", "show:/proc/self/status", f"show:{options['program']}"]
+    result = scene.result(["./probe.wasm", "show:@W@/sub/here", "show:@OUT@/docs/a", "--net", *barred])
     assert result["stdout"].splitlines() == [
-        "here", "a", "lone", "failed --net", *(scene.fill(f"failed {step}") for step in barred)]
+        "here", "a", "failed --net", *(scene.fill(f"failed {step}") for step in barred)]
     assert {"wasi", "seccomp", "no-network"} <= set(result["protections"])
 
 
@@ -57,8 +56,21 @@ def test_only_granted_folders_are_opened(scene, module):
 def test_workspace_modes(scene, module, mode, lands):
     shutil.copy(module, scene.workspace)
     configure(scene, {**wasmer_options(), "workspace": mode})
-    assert scene.result(["./probe.wasm", "create:made", "show:made"])["stdout"] == "written\n"
+    result = scene.result(["./probe.wasm", "create:@W@/made", "show:@W@/made"])
+    assert result["stdout"] == "written\n"
     assert (scene.workspace / "made").exists() == lands
+
+
+def test_a_host_without_namespaces_needs_a_waiver(scene, module):
+    shutil.copy(module, scene.workspace)
+    scene.write("here", "here\n")
+    options = wasmer_options()
+    take_away(scene, "namespaces")
+    configure(scene, options)
+    assert codes(scene.run(["./probe.wasm"])) == ["cannot-pin"]
+    configure(scene, {**options, "waive": ["pinned-files"]})
+    result = scene.result(["./probe.wasm", "show:here"])
+    assert result["stdout"] == "here\n" and "waived:pinned-files" in result["protections"]
 
 
 def sign(scene, path):
