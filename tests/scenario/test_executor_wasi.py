@@ -40,13 +40,14 @@ def stand_in(scene, script, **options):
 
 def test_only_granted_folders_are_opened(scene, module):
     shutil.copy(module, scene.workspace)
-    for name in "sub/here", "@OUT@/docs/a", "@OUT@/lone", "@OUT@/beside":
+    for name in "sub/here", "@OUT@/data/a", "@OUT@/docs/b", "@OUT@/lone", "@OUT@/beside":
         scene.write(name, name.split("/")[-1] + "\n")
     options = wasmer_options()
-    configure(scene, options, paths={"read": ["@OUT@/docs", "@OUT@/lone"]})
-    barred = ["show:@OUT@/lone", "show:@OUT@/beside", "create:@OUT@/docs/a",
+    configure(scene, options, paths={"read": ["@OUT@/docs"],
+                                     "write": [".", "@OUT@/data", "@OUT@/lone"]})
+    barred = ["show:@OUT@/lone", "show:@OUT@/beside", "create:@OUT@/docs/b",
               "show:/etc/os-release", "show:/proc/self/status", f"show:{options['program']}"]
-    result = scene.result(["./probe.wasm", "show:@W@/sub/here", "show:@OUT@/docs/a", "--net", *barred])
+    result = scene.result(["./probe.wasm", "show:@W@/sub/here", "show:@OUT@/data/a", "--net", *barred])
     assert result["stdout"].splitlines() == [
         "here", "a", "failed --net", *(scene.fill(f"failed {step}") for step in barred)]
     assert {"wasi", "seccomp", "no-network"} <= set(result["protections"])
@@ -65,7 +66,7 @@ def test_a_host_without_namespaces_needs_a_waiver(scene, module):
     shutil.copy(module, scene.workspace)
     scene.write("here", "here\n")
     options = wasmer_options()
-    take_away(scene, "namespaces")
+    take_away(scene, "userns")
     configure(scene, options)
     assert codes(scene.run(["./probe.wasm"])) == ["cannot-pin"]
     configure(scene, {**options, "waive": ["pinned-files"]})
