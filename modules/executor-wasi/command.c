@@ -114,13 +114,15 @@ static int add_folder(const struct wasi_job *job, struct folders *folders,
 
 static int find_folders(const struct wasi_job *job, struct folders *folders)
 {
+	const bool is_overlaid =
+		job->wasi->is_overlaid || (job->cw->run_flags(job->run) & CW_RUN_DRY);
 	struct cw_system system;
 	struct cw_view view;
 	struct cw_error err;
 	int rc = 0;
 
 	cw_system_list(&system);
-	if (cw_view_plan(job->cw, job->run, system.paths, false, &view, &err) < 0)
+	if (cw_view_plan(job->cw, job->run, system.paths, is_overlaid, &view, &err) < 0)
 		return wasi_refuse(job, "cannot-hold-paths", "%s", err.message);
 	for (size_t i = 0; rc == 0 && i < view.count; i++)
 		rc = add_folder(job, folders, &view.mounts[i]);

@@ -68,6 +68,8 @@ static int open_native(const struct cw_host *cw, struct cw_setup *setup, struct 
 	checked = cw->options_check(arena, given, wasi->native->options, err);
 	if (!checked)
 		return -1;
+	wasi->is_overlaid =
+		!cw_str_is(cw->value_str(cw->value_get(checked, "workspace")), "direct");
 	wasi_host_make(cw, &wasi->native_host);
 	return wasi->native->open(&wasi->native_host, setup, checked, &wasi->native_state, err);
 }

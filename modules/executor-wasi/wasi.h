@@ -19,6 +19,7 @@ struct wasi {
 	const struct runtime *runtime;
 	struct cw_str program; /* as the policy names it, or "" */
 	const struct cw_value *libraries;
+	bool is_overlaid; /* `workspace` is not direct */
 
 	void *handle;
 	const struct cw_module *native;

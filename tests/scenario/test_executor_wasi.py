@@ -47,7 +47,8 @@ def test_only_granted_folders_are_opened(scene, module):
                                      "write": [".", "@OUT@/data", "@OUT@/lone"]})
     barred = ["show:@OUT@/lone", "show:@OUT@/beside", "create:@OUT@/docs/b",
               "show:/etc/os-release", "show:/proc/self/status", f"show:{options['program']}"]
-    result = scene.result(["./probe.wasm", "show:@W@/sub/here", "show:@OUT@/data/a", "--net", *barred])
+    result = scene.result(["./probe.wasm", "show:@W@/sub/here", "show:@OUT@/data/a", "--net",
+                           *barred])
     assert result["stdout"].splitlines() == [
         "here", "a", "failed --net", *(scene.fill(f"failed {step}") for step in barred)]
     assert {"wasi", "seccomp", "no-network"} <= set(result["protections"])
