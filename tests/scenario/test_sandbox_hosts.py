@@ -1,11 +1,13 @@
 """Hosts that lack something, made by really taking it away; and `callward doctor` on them."""
 
+import json
+import shutil
 import socket
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import codes
+from harness import codes, require
 from sandboxes import (allow_programs, attempts, doctor, hidden, in_namespace, listener, outcomes,
                        python, started, take_away)
 
@@ -181,6 +183,15 @@ def test_doctor_on_a_good_host(any_user):
                                                 "seccomp", "processes")} == {"ok"}
     assert "ok       namespaces" in any_user.callward("doctor").stdout
     assert not list(any_user.state.glob('*'))
+
+
+def test_doctor_lists_the_other_executors(scene):
+    require(shutil.which("runc", path="/usr/bin:/usr/sbin"), "runc")
+    reports = json.loads(scene.callward("doctor", "--json").stdout)["executors"]
+    checks = {check["name"]: check for report in reports[1:] for check in report["checks"]}
+    assert [checks[name]["status"] for name in ("runc", "qemu-tcg", "e2b")] == [
+        "ok", "missing", "untried"]
+    assert "vm-guest" in checks["qemu-tcg"]["cause"] or "install" in checks["qemu-tcg"]["cause"]
 
 
 def test_doctor_says_what_is_missing_and_how_to_get_it(scene):

@@ -37,12 +37,13 @@ static const struct verb verbs[] = {
 	{ "modules", "list the modules and their options", NULL },
 	{ "schema", "print a JSON Schema of policies, for editors", NULL },
 	{ "new-module", "start a module of your own", NULL },
-	{ NULL, "Records and trust", NULL },
+	{ NULL, "Records, trust and the host", NULL },
 	{ "audit", "verify, show and report on the log", NULL },
 	{ "state", "show and reset counters and labels", NULL },
 	{ "keygen", "make a key pair", NULL },
 	{ "sign", "sign a tool, a policy or a module", NULL },
 	{ "verify", "check a signature", NULL },
+	{ "vm-guest", "build the guest that executor-vm boots", NULL },
 	{ "doctor", "show what this host can enforce", NULL },
 };
 

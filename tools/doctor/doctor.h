@@ -16,6 +16,17 @@ struct trial {
 	const struct cw_value *protections;
 };
 
+/* main.c */
+void put_text(const struct doctor *doctor, struct cw_value *map, const char *key, const char *text);
+struct cw_value *add_check(const struct doctor *doctor, struct cw_value *checks, const char *name,
+			   const char *about, const char *status);
+
+/* others.c: adds a report on each optional executor. */
+void examine_others(const struct doctor *doctor, struct cw_value *reports);
+
+/* As a script, this runs a WebAssembly program that exits at once. */
+#define TRIAL_WASM "./exit.wasm"
+
 /* trial.c */
 int trial_set_up(struct doctor *doctor);
 void trial_clear_up(const struct doctor *doctor);

@@ -7,7 +7,7 @@ static const char usage[] =
 	"usage: callward doctor [--json]\n"
 	"\n"
 	"Shows what this host can enforce, and how to get the rest, by making a few real runs\n"
-	"in a temporary folder. Exits 1 if one of them was refused or failed.\n"
+	"in a temporary folder. Exits 1 if the default executor was refused or failed.\n"
 	"\n"
 	"  --json    print one JSON object\n"
 	"\n"
@@ -46,16 +46,15 @@ static const struct use {
 	  "rm made" },
 };
 
-static void put_text(const struct doctor *doctor, struct cw_value *map, const char *key,
-		     const char *text)
+void put_text(const struct doctor *doctor, struct cw_value *map, const char *key, const char *text)
 {
 	if (text)
 		doctor->cw->map_put(doctor->arena, map, key,
 				    doctor->cw->new_str(doctor->arena, cw_str_of(text)));
 }
 
-static struct cw_value *add_check(const struct doctor *doctor, struct cw_value *checks,
-				  const char *name, const char *about, const char *status)
+struct cw_value *add_check(const struct doctor *doctor, struct cw_value *checks, const char *name,
+			   const char *about, const char *status)
 {
 	struct cw_value *check = doctor->cw->new_map(doctor->arena);
 
@@ -141,7 +140,7 @@ static void print_report(const struct cw_host *cw, const struct cw_value *report
 		const struct cw_value *check = cw->value_at(checks, i);
 		const struct cw_str status = cw->value_str(cw->value_get(check, "status"));
 		const struct cw_str remedy = cw->value_str(cw->value_get(check, "remedy"));
-		const enum cli_colour trouble = cw_str_is(status, "sampled") ? CLI_YELLOW : CLI_RED;
+		const enum cli_colour trouble = cw_str_is(status, "missing") ? CLI_RED : CLI_YELLOW;
 
 		printf("  %s%-8s%s %-13s %s\n",
 		       cli_colour(stdout, cw_str_is(status, "ok") ? CLI_GREEN : trouble),
@@ -158,15 +157,14 @@ static void print_report(const struct cw_host *cw, const struct cw_value *report
 
 static int examine_all(struct doctor *doctor, bool as_json)
 {
-	static const char *const executors[] = { "executor" };
 	const struct cw_host *cw = doctor->cw;
 	struct cw_value *all = cw->new_map(doctor->arena), *reports = cw->new_list(doctor->arena);
 	bool is_well = true;
 
 	if (trial_set_up(doctor) < 0)
 		return cli_fail("cannot make a temporary folder: %s", strerror(errno));
-	for (size_t i = 0; i < CLI_COUNT(executors); i++)
-		cw->list_add(doctor->arena, reports, examine(doctor, executors[i], &is_well));
+	cw->list_add(doctor->arena, reports, examine(doctor, "executor", &is_well));
+	examine_others(doctor, reports);
 	put_text(doctor, all, "version", cw_version());
 	cw->map_put(doctor->arena, all, "executors", reports);
 	if (cw->arena_failed(doctor->arena))

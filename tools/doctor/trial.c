@@ -6,6 +6,15 @@
 
 #include "doctor.h"
 
+/* A module whose _start calls proc_exit(0), a section to a line. */
+static const char exit_wasm[] = "\0asm\1\0\0\0"
+				"\1\10\2\140\1\177\0\140\0\0"
+				"\2\44\1\26wasi_snapshot_preview1\11proc_exit\0\0"
+				"\3\2\1\1"
+				"\5\3\1\0\1"
+				"\7\23\2\6memory\2\0\6_start\0\1"
+				"\12\10\1\6\0\101\0\20\0\13";
+
 static const char *path_of(const struct doctor *doctor, const char *name)
 {
 	return doctor->cw->format(doctor->arena, "%s/%s", doctor->folder, name).ptr;
@@ -29,15 +38,17 @@ int trial_set_up(struct doctor *doctor)
 						   parent && parent[0] ? parent : "/tmp");
 
 	doctor->folder = mkdtemp((char *)pattern.ptr);
-	if (!doctor->folder || mkdir(path_of(doctor, "work"), 0700) < 0)
+	if (!doctor->folder || mkdir(path_of(doctor, "work"), 0700) < 0 ||
+	    write_file(doctor, "work/" TRIAL_WASM, cw_str_span(exit_wasm, sizeof(exit_wasm) - 1)) <
+		    0)
 		return -1;
 	return write_file(doctor, "work/hidden", cw_str_of("hidden\n"));
 }
 
 void trial_clear_up(const struct doctor *doctor)
 {
-	static const char *const names[] = { "work/hidden", "work/made", "work", "policy.yaml",
-					     "" };
+	static const char *const names[] = { "work/hidden", "work/made",   "work/exit.wasm",
+					     "work",        "policy.yaml", "" };
 
 	for (size_t i = 0; doctor->folder && i < CLI_COUNT(names); i++)
 		remove(path_of(doctor, names[i]));
@@ -81,8 +92,12 @@ struct trial trial_run(const struct doctor *doctor, const char *paths, const cha
 			   "  - {module: command, with: {allow: ['*'], opaque: allow}}\n"
 			   "  - {module: filesystem, with: {%s, unknown: allow}}\n  - {%s}\n",
 			   paths, executor);
-	const struct cw_str call = cw->format(
-		doctor->arena, "{\"tool\": \"shell\", \"args\": {\"command\": \"%s\"}}", script);
+	const struct cw_str call =
+		cw->format(doctor->arena,
+			   strcmp(script, TRIAL_WASM) == 0
+				   ? "{\"tool\": \"exec\", \"args\": {\"argv\": [\"%s\"]}}"
+				   : "{\"tool\": \"shell\", \"args\": {\"command\": \"%s\"}}",
+			   script);
 	struct cw_error err = { "cannot write a temporary policy" };
 	struct cw_engine *engine = NULL;
 	struct cw_caller *caller = NULL;
