@@ -48,6 +48,25 @@ static int send_order(const struct job *job, const struct oci_order *order)
 	return result;
 }
 
+/* All of it is shown under other names, where no rule on paths applies. */
+static int check_rootfs(const struct job *job, const char *rootfs)
+{
+	const struct cw_host *cw = job->cw;
+	const char *const guarded[] = { cw->call_fact(job->call, CW_FACT_WORKSPACE).ptr,
+					cw->call_fact(job->call, CW_FACT_HOME).ptr,
+					job->settings->state.ptr };
+	char real[PATH_MAX];
+
+	for (size_t i = 0; i < CW_COUNT(guarded); i++)
+		if (realpath(guarded[i], real) &&
+		    cw->path_within(cw_str_of(real), cw_str_of(rootfs)))
+			return job_refuse(job, "cannot-hold-paths",
+					  "the root file system %s would show all of %s: name "
+					  "another, or none for the host's system folders",
+					  rootfs, real);
+	return 0;
+}
+
 static int fill_order(const struct job *job, struct oci_order *order)
 {
 	static const char *const names[] = { "runc", "crun", "runsc" };
@@ -71,6 +90,8 @@ static int fill_order(const struct job *job, struct oci_order *order)
 	if (rootfs[0] && !realpath(rootfs, order->rootfs))
 		return job_refuse(job, "no-image", "cannot open the root file system %s: %m",
 				  rootfs);
+	if (rootfs[0] && check_rootfs(job, order->rootfs) < 0)
+		return -1;
 	order->runtime = oci->runtime;
 	order->has_network = job->egress != NULL;
 	snprintf(order->program, sizeof(order->program), "%s", program);

@@ -180,6 +180,15 @@ def test_a_named_root_file_system(scene, rootfs, runtime):
     assert refusal(scene)[0] == ["no-image"]
 
 
+def test_a_root_file_system_cannot_show_what_the_policy_hides(scene):
+    scene.state.mkdir(parents=True, exist_ok=True)
+    (scene.outside / "link").symlink_to(scene.workspace)
+    for folder in "/", scene.outside / "link", scene.home, scene.state.parent:
+        configure(scene, "runc", rootfs=str(folder))
+        code, message = refusal(scene)
+        assert code == ["cannot-hold-paths"] and "would show all of" in message
+
+
 def test_an_image_of_podmans(scene, rootfs):
     configure(scene, "podman", image="localhost/local")
     store = scene.root / "podman"

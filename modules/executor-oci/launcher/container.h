@@ -8,7 +8,7 @@
  *
  * The init's standard input is a socket to the deputy: no other descriptor gets through every
  * runtime. Over it go PLAN, READY, GO, SIGNAL and DONE; the `holds` to try for come first, as
- *READY.
+ * READY.
  */
 #ifndef CW_OCI_CONTAINER_H
 #define CW_OCI_CONTAINER_H
