@@ -131,8 +131,10 @@ static int send_path(struct vm *vm, int root, struct cw_str path)
 
 	if (fd >= 0 && fstat(fd, &st) == 0 && S_ISREG(st.st_mode))
 		fd = cw_close_after(fd, cw_beneath_open(root, path, O_RDONLY | O_NONBLOCK));
-	if (fd < 0 && (errno == ENOENT || errno == EACCES))
+	if (fd < 0 && errno == ENOENT)
 		return 0;
+	if (fd < 0 && errno == EACCES)
+		return cw_array_add(&vm->files, &vm->unread, &path, sizeof(path));
 	if (fd < 0 || fstat(fd, &st) < 0)
 		rc = -1;
 	else if (S_ISREG(st.st_mode) || S_ISDIR(st.st_mode) || S_ISLNK(st.st_mode))

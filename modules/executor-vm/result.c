@@ -60,7 +60,7 @@ static int settle(struct vm *vm, struct cw_value *violations, struct cw_error *e
 			    text(job, "the run was cut short, so its changes stayed in the guest"));
 		cw->list_add(job->arena, violations, violation);
 	}
-	if (vm_upper_finish(vm) < 0)
+	if (vm_upper_finish(vm) < 0 || (!was_cut_short && vm_upper_spare_unread(vm) < 0))
 		return cw->fail(err, NULL, "%s", vm->err.message);
 	return cw_stage_settle(job->stage, vm->upper.fd, !is_dry && !was_cut_short, err);
 }

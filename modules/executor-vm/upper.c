@@ -11,6 +11,7 @@
 #include "vm.h"
 
 #define UPPER "/upper"
+#define OPAQUE "user.overlay.opaque"
 
 struct folder {
 	struct cw_str path;
@@ -55,7 +56,7 @@ static int make_folder(struct vm *vm, int parent, const char *name, const struct
 	if (!file->entry.is_opaque)
 		return 0;
 	fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return fd < 0 ? -1 : cw_close_after(fd, fsetxattr(fd, "user.overlay.opaque", "y", 1, 0));
+	return fd < 0 ? -1 : cw_close_after(fd, fsetxattr(fd, OPAQUE, "y", 1, 0));
 }
 
 static int make(struct vm *vm, int parent, const char *name, const struct vm_file *file)
@@ -121,6 +122,38 @@ int vm_upper_take(struct vm *vm)
 					"it changed a file larger than `file_size`");
 	if (vm_write_all(upper->file, frame->payload, frame->header.len) < 0)
 		return cw_files_fail(&vm->files, "keep", "a change");
+	return 0;
+}
+
+/* Whether the changes delete or replace `path`, or a folder above it. */
+static bool covers(const struct vm *vm, struct cw_str path)
+{
+	for (; path.len > 1; path = cw_folder_of(path)) {
+		const int fd = cw_beneath_open(vm->upper.fd, path, O_RDONLY | O_DIRECTORY);
+
+		if (fd < 0 && errno == ENOENT)
+			continue;
+		if (fd < 0 || cw_close_after(fd, (int)fgetxattr(fd, OPAQUE, NULL, 0)) >= 0)
+			return true;
+	}
+	return false;
+}
+
+/* The guest never had these files, so moving their folder or appending to one would lose it. */
+int vm_upper_spare_unread(struct vm *vm)
+{
+	const struct cw_str *paths = vm->unread.items, workspace = vm->files.workspace;
+
+	for (size_t i = 0; i < vm->unread.count; i++)
+		if (vm->job.cw->path_within(paths[i], workspace) &&
+		    covers(vm,
+			   cw_str_span(paths[i].ptr + workspace.len, paths[i].len - workspace.len)))
+			return vm->job.cw->fail(&vm->err, NULL,
+						"nothing was applied, as the changes would lose "
+						"%.500s, which cannot "
+						"be read and so was not in the guest; ask the user "
+						"to make it readable",
+						paths[i].ptr);
 	return 0;
 }
 

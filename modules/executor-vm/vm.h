@@ -39,7 +39,8 @@ struct vm {
 	struct cw_files files; /* its failures go to `err` */
 	struct cw_array cargo; /* of struct cw_str: the host's paths that go in */
 	int64_t cargo_bytes;
-	struct cw_str folder; /* private, in the state folder; made on first need */
+	struct cw_array unread; /* of struct cw_str: those of them that could not be read */
+	struct cw_str folder;   /* private, in the state folder; made on first need */
 
 	pid_t keeper; /* callward-vm-confine, or 0 */
 	int lifeline, console, link;
@@ -84,6 +85,7 @@ int vm_firecracker_start(struct vm *vm, const char *program);
 int vm_upper_open(struct vm *vm);
 int vm_upper_take(struct vm *vm);
 int vm_upper_finish(struct vm *vm);
+int vm_upper_spare_unread(struct vm *vm);
 
 /* job.c */
 extern const struct cw_executor vm_executor;

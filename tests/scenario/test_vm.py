@@ -88,8 +88,8 @@ def end(status=0, limit=-1):
     return frame(END, struct.pack("=iiqq", status, limit, 0, 0))
 
 
-def entry(path, mode=stat.S_IFREG | 0o644, target=""):
-    return frame(ENTRY, struct.pack("=IIqq", mode, 0, 0, 0) + f"{path}\0{target}\0".encode())
+def entry(path, mode=stat.S_IFREG | 0o644, target="", opaque=False):
+    return frame(ENTRY, struct.pack("=IIqq", mode, opaque, 0, 0) + f"{path}\0{target}\0".encode())
 
 
 def answering(*frames):
@@ -203,6 +203,25 @@ def test_the_host_judges_changes_and_holds_limits_whatever_the_guest_says(scene)
     assert tree(scene.workspace) == {".env": "dummy"}
     assert scene.result(answering(*made, frame(DONE)))["changes"]["applied"]
     assert stat.S_IMODE((scene.workspace / "made").stat().st_mode) == 0o755
+
+
+def test_a_file_that_could_not_be_copied_in_is_not_lost(scene):
+    if os.geteuid() == 0:
+        scene = type(scene)(scene.prefix, scene.outside, "nobody")
+    policy(scene, stand_in(scene, accel="tcg"))
+    locked = scene.write("d/locked", "old")
+    locked.chmod(0o200)
+    folder = stat.S_IFDIR | 0o755
+    calls = [answering(end(), *frames, frame(DONE)) for frames in (
+        [entry("/d", stat.S_IFCHR), entry("/moved", folder)],
+        [entry("/d", folder, opaque=True)],
+        [entry("/d", folder), entry("/d/locked")],
+        [entry("/d", folder), entry("/d/other")])]
+    *losing, beside = scene.submit_all("run", calls)
+    locked.chmod(0o600)
+    assert tree(scene.workspace) == {"d/locked": "old", "d/other": ""}
+    assert all(f"would lose {locked}" in verdict["result"]["error"] for verdict in losing)
+    assert beside["result"]["changes"]["applied"]
 
 
 @pytest.mark.plain_only
