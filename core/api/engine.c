@@ -80,14 +80,8 @@ struct cw_engine *cw_engine_open_with(const char *policy, const char *include, s
 	return open_engine(policy, include, NULL, err);
 }
 
-struct cw_engine *cw_engine_open_trial(const char *policy, const char *scratch,
+struct cw_engine *cw_engine_open_trial(const char *policy, const char *include, const char *scratch,
 				       struct cw_error *err)
-{
-	return cw_engine_open_trial_with(policy, NULL, scratch, err);
-}
-
-struct cw_engine *cw_engine_open_trial_with(const char *policy, const char *include,
-					    const char *scratch, struct cw_error *err)
 {
 	if (scratch)
 		return open_engine(policy, include, scratch, err);

@@ -47,13 +47,11 @@ CW_PUBLIC struct cw_engine *cw_engine_open_with(const char *policy, const char *
 
 /*
  * Loads a policy for trying calls out. State is kept in the folder `scratch`, whatever store the
- * policy names; nothing is written to its log, and it runs no call.
+ * policy names; nothing is written to its log, and it runs no call. `include` may be NULL.
  */
-CW_PUBLIC struct cw_engine *cw_engine_open_trial(const char *policy, const char *scratch,
-						 struct cw_error *err);
 
-CW_PUBLIC struct cw_engine *cw_engine_open_trial_with(const char *policy, const char *include,
-						      const char *scratch, struct cw_error *err);
+CW_PUBLIC struct cw_engine *cw_engine_open_trial(const char *policy, const char *include,
+						 const char *scratch, struct cw_error *err);
 
 /* Loads the policy again. Calls under way finish under the old one, which stays on failure. */
 CW_PUBLIC int cw_engine_reload(struct cw_engine *engine, struct cw_error *err) CW_MUST_USE;

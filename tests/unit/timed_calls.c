@@ -11,7 +11,8 @@
 int main(int argc, char **argv)
 {
 	struct cw_error err = { "usage: timed-calls POLICY SCRATCH [TIME CALL]..." };
-	struct cw_engine *engine = argc > 2 ? cw_engine_open_trial(argv[1], argv[2], &err) : NULL;
+	struct cw_engine *engine =
+		argc > 2 ? cw_engine_open_trial(argv[1], NULL, argv[2], &err) : NULL;
 	struct cw_caller *caller = engine ? cw_caller_new(NULL, &err) : NULL;
 	int status = caller ? 0 : 2;
 

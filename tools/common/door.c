@@ -45,9 +45,8 @@ struct cw_caller *door_caller(const char *workspace, struct cw_error *err)
 
 int door_open(struct door *door, const char *scratch, struct cw_error *err)
 {
-	door->engine =
-		scratch ? cw_engine_open_trial_with(door->policy, door->include, scratch, err)
-			: cw_engine_open_with(door->policy, door->include, err);
+	door->engine = scratch ? cw_engine_open_trial(door->policy, door->include, scratch, err)
+			       : cw_engine_open_with(door->policy, door->include, err);
 	door->caller = door->engine ? door_caller(door->workspace, err) : NULL;
 	if (!door->caller)
 		return -1;

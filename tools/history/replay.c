@@ -176,7 +176,7 @@ static struct cw_engine *engine_for(struct replay *replay, const struct record *
 		if (!text_is(record->value, "call.agent", hooks[i]))
 			continue;
 		if (!replay->hook_engines[i])
-			replay->hook_engines[i] = cw_engine_open_trial_with(
+			replay->hook_engines[i] = cw_engine_open_trial(
 				replay->policy,
 				replay->cw->format(record->arena, "tools/%s", hooks[i]).ptr,
 				replay->scratch, err);
@@ -333,8 +333,8 @@ static int replay_log(struct replay *replay, const char *path)
 	replay->runs = replay->cw->alloc(arena, RUNS_MAX, sizeof(*replay->runs));
 	replay->scratch = replay->runs ? scratch_make(arena, &err) : NULL;
 	if (replay->scratch)
-		replay->engine = cw_engine_open_trial_with(replay->policy, replay->include,
-							   replay->scratch, &err);
+		replay->engine = cw_engine_open_trial(replay->policy, replay->include,
+						      replay->scratch, &err);
 	if (replay->engine)
 		rc = history_read(&history, &err);
 	for (size_t i = 0; replay->runs && i < replay->run_count; i++)

@@ -51,7 +51,7 @@ struct cw_engine *scratch_load(const char *folder, const char *policy, struct cw
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	is_written = fd >= 0 && dprintf(fd, "%s", policy) == (int)strlen(policy);
 	if (fd >= 0 && close(fd) == 0 && is_written)
-		return cw_engine_open_trial(path, folder, err);
+		return cw_engine_open_trial(path, NULL, folder, err);
 	cw_host_get()->fail(err, NULL, "cannot write %s: %m", path);
 	return NULL;
 }

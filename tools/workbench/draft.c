@@ -242,7 +242,7 @@ const struct cw_value *draft_check(const struct door *door, const struct cw_valu
 	const struct cw_value *seen = NULL;
 
 	if (copy && !engine)
-		engine = cw_engine_open_trial_with(copy, include, draft.root, err);
+		engine = cw_engine_open_trial(copy, include, draft.root, err);
 	if (engine) {
 		struct cw_verdict *verdict = cw_check(engine, door->caller, call.ptr, call.len);
 

@@ -134,7 +134,8 @@ static const struct cw_value *describe_engine(struct cw_engine *engine, struct c
 static const struct cw_value *describe_alone(const char *policy, struct cw_error *err)
 {
 	const char *scratch = scratch_make(err);
-	struct cw_engine *engine = scratch ? cw_engine_open_trial(policy, scratch, err) : NULL;
+	struct cw_engine *engine =
+		scratch ? cw_engine_open_trial(policy, NULL, scratch, err) : NULL;
 	const struct cw_value *described = engine ? describe_engine(engine, err) : NULL;
 
 	cw_engine_close(engine);
