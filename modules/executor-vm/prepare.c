@@ -1,22 +1,9 @@
 /* Checks that a guest can hold the call, boots one and hands it the plan. */
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "vm.h"
-
-int job_refuse(const struct job *job, const char *code, const char *format, ...)
-{
-	char message[2048];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-	job->cw->ballot_reason(job->ballot, code, job->settings->entry, "%s", message);
-	return -1;
-}
 
 static int check_call(const struct vm *vm)
 {

@@ -9,18 +9,6 @@
 #include "executor.h"
 #include "system.h"
 
-int job_refuse(const struct job *job, const char *code, const char *format, ...)
-{
-	char message[2048];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-	job->cw->ballot_reason(job->ballot, code, job->settings->entry, "%s", message);
-	return -1;
-}
-
 static int expect(struct job *job, enum cw_wire_kind kind, struct cw_wire_message *message,
 		  struct cw_wire_fds *fds)
 {

@@ -1,8 +1,22 @@
 /* Turns the core's task into a program or a file tool, with its arguments and its input. */
 #include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "executor.h"
+
+int job_refuse(const struct job *job, const char *code, const char *format, ...)
+{
+	char message[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	job->cw->ballot_reason(job->ballot, code, job->settings->entry, "%s", message);
+	return -1;
+}
 
 const char *task_own_file(const struct job *job, const char *name)
 {
