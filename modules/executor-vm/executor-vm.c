@@ -67,6 +67,7 @@ static int check(const struct cw_host *cw, const struct vm_settings *settings, s
 {
 	const struct cw_value *entry = settings->base.entry;
 	const int64_t uid = cw->value_int(cw->value_get(settings->jailer, "uid"));
+	const int64_t gid = cw->value_int(cw->value_get(settings->jailer, "gid"));
 
 	if (settings->is_firecracker && settings->is_emulated)
 		return cw->fail(err, entry, "accel: Firecracker needs KVM; tcg is for `vmm: qemu`");
@@ -75,6 +76,8 @@ static int check(const struct cw_host *cw, const struct vm_settings *settings, s
 	if (settings->jailer && uid == 0)
 		return cw->fail(err, entry,
 				"jailer: uid 0 would confine nothing; name another user");
+	if (settings->jailer && gid == 0)
+		return cw->fail(err, entry, "jailer: gid 0 is root's group; name another");
 	if (settings->patience_ms == 0)
 		return cw->fail(err, entry, "timeout: a guest needs some time to boot");
 	return environment_check(cw, settings->base.env, err);

@@ -245,6 +245,7 @@ def test_refusals(scene, options, call, code, words):
     ("{vmm: firecracker, accel: tcg}", "needs KVM"),
     ("{jailer: {uid: 1, gid: 1}}", "is for `vmm: firecracker`"),
     ("{vmm: firecracker, jailer: {uid: 0, gid: 0}}", "uid 0"),
+    ("{vmm: firecracker, jailer: {uid: 1, gid: 0}}", "gid 0"),
     ("{workspace: direct}", "direct"),
 ])
 def test_options_that_cannot_work(scene, options, words):
