@@ -138,12 +138,6 @@ static bool spawn(const char *count)
 {
 	return number(count) == 0;
 }
-
-static bool dial(const char *port)
-{
-	(void)port;
-	return false;
-}
 #else
 /* The children leave the session and hold the streams open, as a daemon might. */
 static bool spawn(const char *count)
@@ -178,7 +172,10 @@ static const struct {
 	{ "say:", say },         { "warn:", warn },        { "exit:", leave }, { "show:", show },
 	{ "create:", create },   { "flood:", flood },      { "grow:", grow },  { "fill:", fill },
 	{ "open:", hold_files }, { "hold:", hold_memory }, { "spin:", spin },  { "rest:", rest },
-	{ "spawn:", spawn },     { "dial:", dial },
+	{ "spawn:", spawn },
+#ifndef __wasi__
+	{ "dial:", dial },
+#endif
 };
 
 /* A step that fails says so, and the next is taken. */

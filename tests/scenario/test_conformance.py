@@ -99,11 +99,15 @@ def test_only_granted_files_and_no_network(subject):
     scene.write("given", "given\n")
     secret = scene.write("@OUT@/secret", "dummy\n")
     with listener(socket.AF_INET, ("127.0.0.1", 0)) as server:
-        barred = [f"show:{secret}", f"dial:{server.getsockname()[1]}"]
+        barred = [f"show:{secret}"]
+        # WASI has no call that connects, so the module's own tests try its runtime's network.
+        if subject.executor.target != "wasi":
+            barred.append(f"dial:{server.getsockname()[1]}")
         result = subject.run("show:given", "create:made", *barred, f"create:{secret}")
         assert select.select([server], [], [], 0)[0] == []
     first = "given" if subject.executor.has_files else "failed show:given"
-    assert result["stdout"].splitlines()[:3] == [first, *(f"failed {step}" for step in barred)]
+    wanted = [first, *(f"failed {step}" for step in barred)]
+    assert result["stdout"].splitlines()[:len(wanted)] == wanted
     assert secret.read_text() == "dummy\n"
     made = [path.read_text() for path in scene.workspace.glob("made")]
     assert made == ["written\n"] * subject.executor.has_files
