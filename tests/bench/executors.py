@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times a whole `callward run` of an empty program on each executor, interleaved with bubblewrap.
 
-Run it after `./dev test`, which makes the guest and installs wasmer.
+Run it after `./dev test`, which makes the guest and installs wasmer, and install bubblewrap.
 """
 
 import json
