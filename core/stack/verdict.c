@@ -133,8 +133,11 @@ static int run_status(const struct cw_verdict *verdict)
 		return RUN_REFUSED;
 	if (cw_value_text(result, "limit").len > 0)
 		return RUN_LIMITED;
-	/* We killed it for want of a reader, where the kernel would have sent SIGPIPE. */
-	if (signo == SIGKILL && verdict->unread)
+	/*
+	 * We killed it for want of a reader, where the kernel would have sent SIGPIPE; or it had
+	 * finished first, and a status of 0 would hide that its output was lost.
+	 */
+	if (verdict->unread && (signo == SIGKILL || (signo == 0 && cw_value_int(code) == 0)))
 		return RUN_SIGNALLED + SIGPIPE;
 	if (signo > 0)
 		return RUN_SIGNALLED + (int)signo;

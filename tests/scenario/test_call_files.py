@@ -156,6 +156,10 @@ def test_a_run_whose_reader_has_gone_ends_as_in_a_pipe(scene):
     assert (done.stdout, done.stderr) == ("y\n141\n", "")
 
 
+def test_a_run_whose_output_is_lost_does_not_succeed(scene):
+    assert scene.host("sh", "-c", "callward run -- echo lost >/dev/full").returncode == 141
+
+
 def test_a_signal_ends_a_run_whose_reader_has_stalled(scene):
     with scene.start("run", "--", "head", "-c", "900k", "/dev/zero",
                      stdout=subprocess.PIPE) as process:
