@@ -166,3 +166,8 @@ def test_a_signal_ends_a_run_whose_reader_has_stalled(scene):
         assert process.stdout.read(1) == b"\0"
         process.terminate()
         assert process.wait(20) > 128
+
+
+def test_a_run_looks_a_name_up_in_the_order_that_rules_do(scene):
+    path = scene.callward("run", "--", "printenv", "PATH").stdout
+    assert path.startswith("/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
