@@ -103,3 +103,4 @@ include tools/scaffold/local.mk
 include examples/local.mk
 include packaging/local.mk
 include tests/local.mk
+include tests/bench/local.mk

@@ -10,6 +10,7 @@ declare -A PACKAGES=(
 		openssl minisign redis-server shfmt nodejs npm default-jdk-headless util-linux procps strace
 		abigail-tools python3-jsonschema zsh runc runsc crun podman qemu-system-x86 busybox-static
 		cpio lz4 xz-utils clang lld wasi-libc libclang-rt-dev-wasm32"
+	[bench]="bubblewrap wrk curl"
 	[package]="dpkg-dev git ccache"
 	[lint]="clang-format clang-tidy shellcheck lua-check flake8 mandoc"
 )

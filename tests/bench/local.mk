@@ -1,0 +1,2 @@
+test_helpers += tests/bench/decide
+tests_bench_decide_LDADD = core/libcallward.la

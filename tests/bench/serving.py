@@ -1,0 +1,98 @@
+"""Decisions over HTTP, against OPA's server."""
+
+import contextlib
+import http.client
+import json
+import re
+import socket
+import time
+from pathlib import Path
+
+import workload
+from deciding import opa
+from rig import CALLWARD, Row, insist, interleave
+
+ROUTE = "/v1/data/callward/allow"
+TOKEN = "a-dummy-token-for-the-benchmark"
+SECONDS = 3
+
+
+class Server:
+    """A server on loopback, and one connection to it."""
+
+    def __init__(self, process, port):
+        self.process, self.port = process, port
+        self.connection = http.client.HTTPConnection("127.0.0.1", port)
+
+    def wait(self):
+        while True:
+            insist(self.process.poll() is None, f"{self.process.args[0]} did not start")
+            with contextlib.suppress(ConnectionRefusedError):
+                return self.connection.connect()
+            time.sleep(0.02)
+
+    def post(self, route, value):
+        self.connection.request("POST", route, json.dumps(value).encode(),
+                                {"Authorization": f"Bearer {TOKEN}"})
+        return json.loads(self.connection.getresponse().read())
+
+    def peak_memory(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+
+@contextlib.contextmanager
+def listening(rig, *argv):
+    """Runs a command whose last option takes the address to listen at."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with rig.process(*argv, f"127.0.0.1:{port}") as process:
+        server = Server(process, port)
+        with contextlib.closing(server.connection):
+            server.wait()
+            yield server
+
+
+def serve(rig, policy):
+    tokens = rig.path(".tokens")
+    tokens.touch(0o600)
+    tokens.write_text(f"coder {TOKEN}\n")
+    return listening(rig, CALLWARD, "serve", "-p", policy, "--token-file", tokens, "--listen")
+
+
+def loading(rig, server):
+    """A trial of wrk. The server's answer to each call is checked before it, on a new connection."""
+    calls = workload.calls()
+    bodies = rig.write(".jsonl", [{"input": call} for call, _ in calls])
+
+    def trial():
+        server.connection.close()
+        for call, allowed in calls:
+            insist(server.post(ROUTE, {"input": call}) == {"result": allowed},
+                   f"{server.process.args[0]} disagrees on {call}")
+        result = json.loads(rig.output(
+            "wrk", "-t1", "-c32", f"-d{SECONDS}s", "-H", f"Authorization: Bearer {TOKEN}",
+            "-s", Path(__file__).with_name("rotate.lua"), f"http://127.0.0.1:{server.port}{ROUTE}",
+            "--", bodies).splitlines()[-1])
+        insist(result["errors"] == 0, f"{server.process.args[0]} failed requests: {result}")
+        return {**result, "memory": server.peak_memory()}
+    return trial
+
+
+def http_api(rig):
+    """32 connections to `callward serve`, against `opa run --server`."""
+    limit = {"module": "rate-limit",
+             "with": {"limits": [{"max": 1_000_000, "per": "1m", "by": "session"}]}}
+    with serve(rig, workload.policy(rig)) as plain, \
+            serve(rig, workload.policy(rig, limit, {"module": "audit"})) as full, \
+            listening(rig, opa(), "run", "--server", "--skip-version-check", "--log-level=error",
+                      "--optimize-store-for-read-speed", *workload.opa_files(rig), "--addr") as peer:
+        ours, recorded, theirs = interleave(
+            rig.rounds(5), plain=loading(rig, plain), full=loading(rig, full),
+            peer=loading(rig, peer)).values()
+    name = "`opa run --server`"
+    yield Row("HTTP, requests", ours["rate"], theirs["rate"], name, "/s", at_least=6)
+    yield Row("HTTP, p99", ours["p99"], theirs["p99"], name, at_most=1 / 10)
+    yield Row("HTTP, peak memory", ours["memory"], theirs["memory"], name, "B", at_most=1 / 3)
+    yield Row("HTTP with rate limit and audit, requests", recorded["rate"], theirs["rate"],
+              f"{name}, with neither", "/s", at_least=3)

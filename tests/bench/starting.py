@@ -1,0 +1,66 @@
+"""Starting a sandbox around an empty program, against bubblewrap."""
+
+import shutil
+import subprocess
+
+from proxies import mcp_client
+from rig import BUILD, CALLWARD, Row, conda_program, insist, interleave, timed
+from serving import serve
+
+BUBBLEWRAP = ("--unshare-all --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib "
+              "--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp --die-with-parent "
+              "--new-session /bin/true").split()
+STACK = [{"module": "command", "with": {"allow": ["*"]}},
+         {"module": "filesystem", "with": {"write": ["."]}}, {"module": "resource"}]
+
+
+def against_bubblewrap(rig, rounds, trials):
+    """`trials` has pairs of a trial and its target, by the name of the work."""
+    medians = interleave(rig.rounds(rounds), peer=rig.command(shutil.which("bwrap"), *BUBBLEWRAP),
+                         **{work: trial for work, (trial, _) in trials.items()})
+    for work, (_, target) in trials.items():
+        yield Row(work, medians[work], medians["peer"], "bubblewrap", at_most=target)
+
+
+def running(rig, policy, program="true"):
+    return rig.command(CALLWARD, "run", "-p", policy, "--", program)
+
+
+def run(rig):
+    """A whole `callward run -- true`."""
+    yield from against_bubblewrap(rig, 150, {
+        "`callward run -- true`": (running(rig, rig.policy(STACK)), 1),
+        "`callward run -p default -- true`": (running(rig, "default"), 1.5)})
+
+
+def pool(rig):
+    """The same through `serve` and `mcp`, which make sandboxes ahead."""
+    policy, args = rig.policy(STACK), {"argv": ["true"]}
+    with serve(rig, policy) as server, mcp_client(rig, CALLWARD, "mcp", "-p", policy) as call:
+        def post():
+            verdict = server.post("/v1/run", {"tool": "exec", "args": args})
+            insist(verdict.get("result", {}).get("exit_code") == 0, f"the run failed: {verdict}")
+
+        yield from against_bubblewrap(rig, 150, {
+            "A run of `true` through `serve`": (timed(post), 0.4),
+            "A run of `true` through `mcp`": (timed(lambda: call("exec", args)), 0.4)})
+
+
+def executors(rig):
+    """A whole `callward run` on each of the other executors, after `./dev test`."""
+    guests = sorted(BUILD.glob("vm-guest/*/initramfs"), key=lambda path: path.stat().st_mtime)
+    insist(guests, "there is no guest; ./dev test makes one")
+    wasmer = conda_program("wasmer", "7")
+    subprocess.run(["clang", "--target=wasm32-wasi", "-O2", "-xc", "-o", "true.wasm", "-"],
+                   input=b"int main(void) { return 0; }", check=True)
+
+    def on(module, options, program="true"):
+        return running(rig, rig.policy([*STACK, {"module": module, "with": options}]), program), None
+
+    yield from against_bubblewrap(rig, 15, {
+        "`runc`": on("executor-oci", {"runtime": "runc"}),
+        "`runsc`": on("executor-oci", {"runtime": "runsc"}),
+        "`qemu`, emulated": on("executor-vm", {"accel": "tcg", "guest": str(guests[-1].parent)}),
+        "`wasmer`": on("executor-wasi", {"program": str(wasmer),
+                                         "libraries": [str(wasmer.parents[1] / "lib")]},
+                       "./true.wasm")})
