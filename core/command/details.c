@@ -4,10 +4,6 @@
 #include "core/path/path.h"
 #include "core/value/value.h"
 
-static const char *const system_folders[] = {
-	"/usr/local/sbin/", "/usr/local/bin/", "/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/",
-};
-
 static const struct cw_value yes = { .type = CW_TYPE_BOOL, .truth = true };
 static const struct cw_value unknown = { .type = CW_TYPE_NULL };
 
@@ -26,10 +22,7 @@ static bool on_system_path(struct cw_str given, struct cw_str name)
 {
 	struct cw_str folder = cw_str_span(given.ptr, given.len - name.len);
 
-	for (size_t i = 0; i < CW_COUNT(system_folders) && folder.len > 0; i++)
-		if (cw_str_is(folder, system_folders[i]))
-			return true;
-	return folder.len == 0;
+	return folder.len == 0 || cw_search_has(CW_SYSTEM_PATH, folder);
 }
 
 /* "python3.11" gives "python3", and that "python"; "gcc-12" gives "gcc"; the module "pip.__main__",

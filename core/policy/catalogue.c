@@ -95,11 +95,11 @@ static const struct cw_entry *mapper_of(const struct cw_policy *policy, struct c
 
 static struct cw_str find_program(struct cw_setup *setup, struct cw_str name)
 {
-	static const char *const folders[] = { "/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
-					       "/usr/bin",        "/sbin",          "/bin" };
+	const char *rest = strchr(name.ptr, '/') ? "" : CW_SYSTEM_PATH;
 
-	for (size_t i = 0; i < CW_COUNT(folders) && !strchr(name.ptr, '/'); i++) {
-		struct cw_str path = cw_arena_format(setup->arena, "%s/%s", folders[i], name.ptr);
+	for (struct cw_str folder; cw_search_next(&rest, &folder);) {
+		struct cw_str path = cw_arena_format(setup->arena, "%.*s/%s", (int)folder.len,
+						     folder.ptr, name.ptr);
 
 		if (access(path.ptr, X_OK) == 0)
 			return path;

@@ -5,25 +5,9 @@
 
 size_t cw_utf8_length(struct cw_str text)
 {
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	const unsigned char *bytes = (const unsigned char *)text.ptr;
 	uint32_t point;
-	size_t len;
 
-	if (text.len == 0 || bytes[0] < 0x80)
-		return text.len > 0;
-	len = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-	if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || len > text.len)
-		return 0;
-	point = bytes[0] & (0x7fU >> len);
-	for (size_t i = 1; i < len; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		point = point << 6 | (bytes[i] & 0x3fU);
-	}
-	if (point < smallest[len] || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff))
-		return 0;
-	return len;
+	return cw_str_decode(text, &point);
 }
 
 static void add_utf8(struct cw_buf *buf, uint32_t point)

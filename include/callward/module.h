@@ -12,7 +12,8 @@
  * that build values and strings need no checks: they accept NULL and return NULL or "".
  *
  * Versions. Within a major version, tables grow only at their ends and enumerations only gain
- * values. The core loads a module of its own major version and of the same or an older minor.
+ * values; struct cw_option and struct cw_op, which modules lay out themselves, do not change. The
+ * core loads a module of its own major version and of the same or an older minor.
  */
 #ifndef CALLWARD_MODULE_H
 #define CALLWARD_MODULE_H
@@ -80,6 +81,30 @@ static inline bool cw_str_starts(struct cw_str str, const char *prefix)
 	return len == 0 || (str.len >= len && memcmp(str.ptr, prefix, len) == 0);
 }
 
+/* The length of the UTF-8 character that starts `str`, or 0 if there is no valid one. */
+static inline size_t cw_str_decode(struct cw_str str, uint32_t *point)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)str.ptr;
+	size_t len;
+
+	*point = str.len > 0 ? bytes[0] : 0;
+	if (*point < 0x80)
+		return str.len > 0;
+	len = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+	if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || len > str.len)
+		return 0;
+	*point &= 0x7fU >> len;
+	for (size_t i = 1; i < len; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*point = *point << 6 | (bytes[i] & 0x3fU);
+	}
+	if (*point < smallest[len] || *point > 0x10ffff || (*point >= 0xd800 && *point <= 0xdfff))
+		return 0;
+	return len;
+}
+
 enum cw_type {
 	CW_TYPE_NULL = 0, /* also the type of a missing value */
 	CW_TYPE_BOOL = 1,
@@ -89,6 +114,34 @@ enum cw_type {
 	CW_TYPE_LIST = 5,
 	CW_TYPE_MAP = 6,
 };
+
+/* ---- The system's path ---- */
+
+/* Rules, signatures and executors all look a bare name up here, so that what was judged runs. */
+#define CW_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* Takes the next folder off a list such as that one. No NUL follows the folder. */
+static inline bool cw_search_next(const char **rest, struct cw_str *folder)
+{
+	*folder = cw_str_span(*rest, strcspn(*rest, ":"));
+	if (!**rest)
+		return false;
+	*rest += folder->len + (folder->ptr[folder->len] == ':');
+	return true;
+}
+
+/* Whether the list has this folder, which may end with a "/". */
+static inline bool cw_search_has(const char *list, struct cw_str folder)
+{
+	struct cw_str listed;
+
+	if (folder.len > 1 && folder.ptr[folder.len - 1] == '/')
+		folder.len--;
+	while (cw_search_next(&list, &listed))
+		if (cw_str_equal(listed, folder))
+			return true;
+	return false;
+}
 
 /* ---- Options: the core checks a policy's `with` against these and converts the values ---- */
 
@@ -199,7 +252,7 @@ enum cw_access {
 
 /* Each function may be NULL, but a granter of paths has both of the last two. */
 struct cw_granter {
-	/* Calls grant_limit, grant_root and grant_address. */
+	/* Calls grant_limit, grant_root, grant_forbidden and grant_address. */
 	int (*grant)(const struct cw_host *cw, void *state, struct cw_call *call,
 		     struct cw_error *err);
 	/* The vote on one resolved path, from the rules alone. It must not allocate each time. */
@@ -530,8 +583,7 @@ struct cw_host {
 			       struct cw_str signature, struct cw_str *comment,
 			       struct cw_error *err);
 
-	/* While a policy loads. The arena, and all that these return, lives as long as the state.
-	 */
+	/* While a policy loads. The arena, and what these return, lives as long as the state. */
 	struct cw_arena *(*setup_arena)(struct cw_setup *setup);
 	/* The entry as written, for `fail` to name its line. */
 	const struct cw_value *(*setup_entry)(struct cw_setup *setup);
@@ -542,8 +594,7 @@ struct cw_host {
 	enum cw_vote (*setup_unmatched)(struct cw_setup *setup);
 	/* Makes a path absolute, from the folder of the policy file that holds the entry. */
 	struct cw_str (*setup_path)(struct cw_setup *setup, struct cw_str given);
-	/* Reads a file that is part of the policy: in its digest, protected, and signed if it is.
-	 */
+	/* Reads a file as part of the policy: in its digest, protected, and signed if it is. */
 	int (*setup_read)(struct cw_setup *setup, struct cw_str path, struct cw_str *text,
 			  struct cw_error *err);
 	/* Leaves calls at most `access` to a file or folder, which need not exist yet. */
@@ -597,8 +648,7 @@ struct cw_host {
 	/* Stages a label on the call's session, whose labels then last for 30 days. */
 	void (*ballot_label)(struct cw_ballot *ballot, struct cw_str label);
 
-	/* State, as it stands before the call. Should the labels change meanwhile, voting repeats.
-	 */
+	/* State, as it stands before the call. If the labels change meanwhile, voting repeats. */
 	const struct cw_value *(*state_labels)(struct cw_call *call, struct cw_error *err);
 	/* Fills in the outcome that `op` would have. */
 	int (*state_peek)(struct cw_call *call, struct cw_op *op, struct cw_error *err);

@@ -11,10 +11,6 @@
 /* Trying another reading costs about as much as looking at this many options. */
 #define STEPS_TO_SKIP 10
 
-static const char *const system_folders[] = {
-	"/usr/local/sbin/", "/usr/local/bin/", "/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/", NULL,
-};
-
 struct search {
 	const struct cw_host *cw;
 	const struct rules *rules;
@@ -293,9 +289,8 @@ static enum cw_fit fit_folder(struct search *s, struct cw_str folder)
 
 	if (folder.len == 0)
 		return s->bare_fits ? CW_FIT_YES : CW_FIT_NO;
-	for (size_t i = 0; system_folders[i] && has(s, s->details, "system"); i++)
-		if (cw_str_is(folder, system_folders[i]))
-			return CW_FIT_YES;
+	if (has(s, s->details, "system") && cw_search_has(CW_SYSTEM_PATH, folder))
+		return CW_FIT_YES;
 	if (cw->value_type(program) != CW_TYPE_STRING)
 		return program ? CW_FIT_MAYBE : CW_FIT_NO;
 	if (cw_str_starts(folder, "~/")) {

@@ -2,8 +2,6 @@
 #ifndef CW_EXECUTOR_SYSTEM_H
 #define CW_EXECUTOR_SYSTEM_H
 
-/* In the order in which rules and signed-tool look a name up, so that what they judged runs. */
-#define CW_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define CW_SYSTEM_USER "sandbox"
 
 struct cw_system {

@@ -5,9 +5,6 @@
 /* Of a program's path; each costs a look at the disk. */
 #define PARTS_MAX 128
 
-static const char *const system_path[] = { "/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
-					   "/usr/bin",        "/sbin",          "/bin" };
-
 /*
  * A link placed in a covered folder must not lead out from under the rule. So besides the file
  * itself, try each name that the path passes through: its start resolved, and the rest as written.
@@ -49,11 +46,7 @@ bool program_is_systems(struct cw_str path)
 {
 	const char *slash = strrchr(path.ptr, '/');
 
-	for (size_t i = 0; slash && i < sizeof(system_path) / sizeof(*system_path); i++) {
-		if (cw_str_is(cw_str_span(path.ptr, slash - path.ptr), system_path[i]))
-			return true;
-	}
-	return false;
+	return slash && cw_search_has(CW_SYSTEM_PATH, cw_str_span(path.ptr, slash - path.ptr));
 }
 
 static bool is_program(const char *path)
@@ -68,11 +61,12 @@ static enum cw_fit match_bare(const struct cw_host *cw, struct cw_call *call,
 			      const struct cw_paths *required, struct cw_str name,
 			      struct program *program)
 {
+	const char *rest = CW_SYSTEM_PATH;
 	enum cw_fit fit = CW_FIT_NO;
 
-	for (size_t i = 0; i < sizeof(system_path) / sizeof(*system_path) && fit == CW_FIT_NO;
-	     i++) {
-		program->path = cw->format(cw->call_arena(call), "%s/%s", system_path[i], name.ptr);
+	for (struct cw_str folder; fit == CW_FIT_NO && cw_search_next(&rest, &folder);) {
+		program->path = cw->format(cw->call_arena(call), "%.*s/%s", (int)folder.len,
+					   folder.ptr, name.ptr);
 		if (cw->call_is_lexical(call))
 			fit = match_names(cw, call, required, program);
 		else if (is_program(program->path.ptr))

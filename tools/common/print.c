@@ -20,23 +20,6 @@ const char *cli_colour(FILE *file, enum cli_colour colour)
 	return (no_colour && *no_colour) || !is_terminal(file) ? "" : sequences[colour];
 }
 
-/* Decodes one character. Returns its length, or 0 if the bytes are not UTF-8. */
-static size_t decode(const unsigned char *bytes, size_t left, uint32_t *point)
-{
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	size_t len = bytes[0] < 0x80 ? 1 : bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-
-	*point = len == 1 ? bytes[0] : bytes[0] & (0x7fU >> len);
-	if (len > left || (len > 1 && (bytes[0] < 0xc0 || bytes[0] > 0xf4)))
-		return 0;
-	for (size_t i = 1; i < len; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		*point = *point << 6 | (bytes[i] & 0x3fU);
-	}
-	return *point >= smallest[len] ? len : 0;
-}
-
 /* Controls, and characters that are invisible or that reorder what is around them. */
 static bool is_deceptive(uint32_t point)
 {
@@ -58,7 +41,7 @@ void cli_print_escaped(FILE *file, struct cw_str text)
 
 	while (at < text.len) {
 		uint32_t point;
-		size_t len = decode((const unsigned char *)text.ptr + at, text.len - at, &point);
+		size_t len = cw_str_decode(cw_str_span(text.ptr + at, text.len - at), &point);
 
 		if (len > 0 && !is_deceptive(point)) {
 			at += len;

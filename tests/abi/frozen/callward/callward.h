@@ -49,7 +49,6 @@ CW_PUBLIC struct cw_engine *cw_engine_open_with(const char *policy, const char *
  * Loads a policy for trying calls out. State is kept in the folder `scratch`, whatever store the
  * policy names; nothing is written to its log, and it runs no call. `include` may be NULL.
  */
-
 CW_PUBLIC struct cw_engine *cw_engine_open_trial(const char *policy, const char *include,
 						 const char *scratch, struct cw_error *err);
 
