@@ -1,4 +1,4 @@
-"""Runs Callward and its peers in turn, and prints the ratios. docs/performance.md has the method."""
+"""Runs Callward and its peers in turn, and prints ratios. docs/performance.md has the method."""
 
 import argparse
 import math

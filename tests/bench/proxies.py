@@ -67,7 +67,7 @@ class Origin(http.server.BaseHTTPRequestHandler):
 def fetching(rig, wrapper, url):
     """A trial that gives the median time of curl's transfers, which leaves out its start."""
     def trial():
-        times = rig.output(*wrapper, "curl", "-fsS", "-o", "/dev/null", "-w", "%{time_total}\n", url)
+        times = rig.output(*wrapper, "curl", "-fsS", "-o/dev/null", "-w", "%{time_total}\n", url)
         return statistics.median(float(line) for line in times.split())
     return trial
 

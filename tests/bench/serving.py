@@ -61,7 +61,7 @@ def serve(rig, policy):
 
 
 def loading(rig, server):
-    """A trial of wrk. The server's answer to each call is checked before it, on a new connection."""
+    """A trial of wrk. First the server's answer to each call is checked, on a new connection."""
     calls = workload.calls()
     bodies = rig.write(".jsonl", [{"input": call} for call, _ in calls])
 
@@ -86,7 +86,8 @@ def http_api(rig):
     with serve(rig, workload.policy(rig)) as plain, \
             serve(rig, workload.policy(rig, limit, {"module": "audit"})) as full, \
             listening(rig, opa(), "run", "--server", "--skip-version-check", "--log-level=error",
-                      "--optimize-store-for-read-speed", *workload.opa_files(rig), "--addr") as peer:
+                      "--optimize-store-for-read-speed", *workload.opa_files(rig),
+                      "--addr") as peer:
         ours, recorded, theirs = interleave(
             rig.rounds(5), plain=loading(rig, plain), full=loading(rig, full),
             peer=loading(rig, peer)).values()

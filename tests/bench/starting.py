@@ -55,7 +55,8 @@ def executors(rig):
                    input=b"int main(void) { return 0; }", check=True)
 
     def on(module, options, program="true"):
-        return running(rig, rig.policy([*STACK, {"module": module, "with": options}]), program), None
+        policy = rig.policy([*STACK, {"module": module, "with": options}])
+        return running(rig, policy, program), None
 
     yield from against_bubblewrap(rig, 15, {
         "`runc`": on("executor-oci", {"runtime": "runc"}),
