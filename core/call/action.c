@@ -88,7 +88,7 @@ struct cw_value *cw_action_value(struct cw_arena *arena, const struct cw_action 
 {
 	struct cw_value *map = cw_new_map(arena);
 
-	cw_map_add(arena, map, cw_str_of("kind"), cw_new_str(arena, action->kind));
+	cw_map_add(arena, map, cw_str_of("kind"), cw_new_lent_str(arena, action->kind));
 	for (size_t i = 0; i < cw_value_count(action->fields); i++)
 		if (!cw_str_is(cw_value_key(action->fields, i), "kind"))
 			cw_map_add(arena, map, cw_value_key(action->fields, i),

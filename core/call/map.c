@@ -247,7 +247,8 @@ void cw_call_map_tool(struct cw_call *call)
 {
 	struct cw_value *fields = cw_new_map(call->arena);
 
-	cw_map_add(call->arena, fields, cw_str_of("name"), cw_new_str(call->arena, call->tool));
+	cw_map_add(call->arena, fields, cw_str_of("name"),
+		   cw_new_lent_str(call->arena, call->tool));
 	cw_action_add(call, "tool", fields, NULL);
 }
 

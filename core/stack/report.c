@@ -31,11 +31,12 @@ static void add(struct cw_arena *arena, struct cw_value *map, const char *key,
 	cw_map_add(arena, map, cw_str_of(key), member);
 }
 
+/* `text` ends with a NUL, and lasts as long as the verdict. */
 static void add_text(struct cw_arena *arena, struct cw_value *map, const char *key,
 		     struct cw_str text)
 {
 	if (text.len > 0)
-		add(arena, map, key, cw_new_str(arena, text));
+		add(arena, map, key, cw_new_lent_str(arena, text));
 }
 
 struct cw_value *cw_report_call(struct cw_verdict *verdict)
@@ -96,7 +97,7 @@ static struct cw_str message_of(struct cw_verdict *verdict, const struct cw_cast
 	struct cw_str text = cw_inspect_for_log(verdict, cast->message);
 
 	if (text.len <= MESSAGE_MAX)
-		return text;
+		return cw_arena_copy(verdict->call.arena, text);
 	return cw_arena_format(verdict->call.arena, "%.*s...", MESSAGE_MAX, text.ptr);
 }
 

@@ -67,7 +67,7 @@ void cw_arena_spoil(struct cw_arena *arena)
 		arena->failed = true;
 }
 
-static void *take_from_new_block(struct cw_arena *arena, size_t size)
+__attribute__((noinline)) static void *take_from_new_block(struct cw_arena *arena, size_t size)
 {
 	size_t spare = arena->total + FIRST_BLOCK;
 	struct block *block = NULL;
@@ -93,7 +93,7 @@ static void *take_from_new_block(struct cw_arena *arena, size_t size)
 	return block->bytes;
 }
 
-static void *take(struct cw_arena *arena, size_t size)
+static inline void *take(struct cw_arena *arena, size_t size)
 {
 	void *bytes;
 
@@ -108,6 +108,11 @@ static void *take(struct cw_arena *arena, size_t size)
 	arena->next += size;
 	arena->room -= size;
 	return bytes;
+}
+
+void *cw_arena_take(struct cw_arena *arena, size_t size)
+{
+	return take(arena, size);
 }
 
 void *cw_arena_alloc(struct cw_arena *arena, size_t count, size_t size)

@@ -23,6 +23,9 @@ void cw_arena_spoil(struct cw_arena *arena);
 /* `count` zeroed items of `size` bytes, or NULL. */
 void *cw_arena_alloc(struct cw_arena *arena, size_t count, size_t size);
 
+/* The same, but not zeroed: for a caller that fills all that it will read. */
+void *cw_arena_take(struct cw_arena *arena, size_t size);
+
 /*
  * Makes room for one more item in an array that holds `count` and has only ever been grown by this
  * function. Returns the array, perhaps moved, or NULL.

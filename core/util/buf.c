@@ -16,7 +16,7 @@ bool cw_buf_reserve(struct cw_buf *buf, size_t more)
 	}
 	if (size <= buf->len + more)
 		size = buf->len + more + FIRST_SIZE;
-	grown = cw_arena_alloc(buf->arena, size, 1);
+	grown = cw_arena_take(buf->arena, size);
 	if (!grown)
 		return false;
 	if (buf->len > 0)

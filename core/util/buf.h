@@ -30,7 +30,8 @@ static inline void cw_buf_text(struct cw_buf *buf, const char *text)
 
 static inline void cw_buf_char(struct cw_buf *buf, char c)
 {
-	cw_buf_add(buf, cw_str_span(&c, 1));
+	if (buf->size - buf->len > 1 || cw_buf_reserve(buf, 1))
+		buf->ptr[buf->len++] = c;
 }
 
 void cw_buf_format(struct cw_buf *buf, const char *format, ...) CW_PRINTF(2, 3);

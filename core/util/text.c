@@ -10,14 +10,15 @@ size_t cw_utf8_length(struct cw_str text)
 	return cw_str_decode(text, &point);
 }
 
-static void add_utf8(struct cw_buf *buf, uint32_t point)
+size_t cw_utf8_write(char *to, uint32_t point)
 {
 	static const unsigned char lead[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	int following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+	size_t following = (size_t)(point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
 
-	cw_buf_char(buf, (char)(lead[following] | point >> 6 * following));
-	while (following-- > 0)
-		cw_buf_char(buf, (char)(0x80 | (point >> 6 * following & 0x3f)));
+	for (size_t i = following; i > 0; i--, point >>= 6)
+		to[i] = (char)(0x80 | (point & 0x3f));
+	to[0] = (char)(lead[following] | point);
+	return following + 1;
 }
 
 bool cw_text_is_utf16(struct cw_str text)
@@ -43,7 +44,7 @@ static int decode_utf16(struct cw_arena *arena, struct cw_str *text, struct cw_e
 		uint32_t next = unit_at(*text, at + 2, big_endian);
 
 		if ((point & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-			point = 0x10000 + ((point & 0x3ff) << 10 | (next & 0x3ff));
+			point = cw_utf16_join(point, next);
 			at += 2;
 		} else if (point == 0 || (point & 0xf800) == 0xd800) {
 			return cw_fail(err, NULL,
@@ -51,7 +52,8 @@ static int decode_utf16(struct cw_arena *arena, struct cw_str *text, struct cw_e
 				       "as UTF-8",
 				       at);
 		}
-		add_utf8(&buf, point);
+		if (cw_buf_reserve(&buf, CW_UTF8_MAX))
+			buf.len += cw_utf8_write(buf.ptr + buf.len, point);
 	}
 	*text = cw_buf_str(&buf);
 	return cw_arena_failed(arena) ? cw_fail_memory(err) : 0;

@@ -7,6 +7,17 @@
 /* The length of the UTF-8 character at the start of `text`, or 0 if there is no valid one. */
 size_t cw_utf8_length(struct cw_str text);
 
+#define CW_UTF8_MAX 4
+
+/* Writes a character, and returns its length. */
+size_t cw_utf8_write(char *to, uint32_t point);
+
+/* The character that a pair of surrogates stands for. */
+static inline uint32_t cw_utf16_join(uint32_t high, uint32_t low)
+{
+	return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
+}
+
 /* Whether the text starts like UTF-16: with a byte-order mark, or with ASCII and a zero byte. */
 bool cw_text_is_utf16(struct cw_str text);
 

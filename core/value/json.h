@@ -10,6 +10,9 @@
 const struct cw_value *cw_json_read(struct cw_arena *arena, struct cw_str text,
 				    struct cw_error *err);
 
+/* How much of the start of `text` is written in a string as it is: UTF-8 that needs no escape. */
+size_t cw_json_plain_length(struct cw_str text);
+
 struct cw_str cw_json_write(struct cw_arena *arena, const struct cw_value *value);
 
 /* The same, and a lone string, at the end of `buf`. */

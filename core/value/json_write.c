@@ -27,27 +27,60 @@ static void add_escape(struct cw_buf *buf, unsigned char c)
 	}
 }
 
+#define EACH_BYTE(byte) (0x0101010101010101U * (byte))
+
+/* Whether all eight bytes are plain ASCII. In each term, a byte that is not sets its top bit. */
+static bool is_plain_word(uint64_t word)
+{
+	uint64_t control = word - EACH_BYTE(' '), beyond = word | (word + EACH_BYTE(1));
+	uint64_t quote = (word ^ EACH_BYTE('"')) - EACH_BYTE(1);
+	uint64_t backslash = (word ^ EACH_BYTE('\\')) - EACH_BYTE(1);
+
+	return ((control | beyond | quote | backslash) & EACH_BYTE(0x80)) == 0;
+}
+
+static size_t plain_ascii_length(struct cw_str text)
+{
+	static const bool plain[256] = { [' ' ... '!'] = true,
+					 ['#' ... '['] = true,
+					 [']' ... '~'] = true };
+	size_t at = 0;
+
+	for (uint64_t word; text.len - at >= sizeof(word); at += sizeof(word)) {
+		memcpy(&word, text.ptr + at, sizeof(word));
+		if (!is_plain_word(word))
+			break;
+	}
+	while (at < text.len && plain[(unsigned char)text.ptr[at]])
+		at++;
+	return at;
+}
+
+size_t cw_json_plain_length(struct cw_str text)
+{
+	size_t at = 0, len;
+
+	do {
+		at += plain_ascii_length(cw_str_span(text.ptr + at, text.len - at));
+		if (at == text.len || !(text.ptr[at] & 0x80))
+			break;
+		len = cw_utf8_length(cw_str_span(text.ptr + at, text.len - at));
+		at += len;
+	} while (len > 0);
+	return at;
+}
+
 void cw_json_add_str(struct cw_buf *buf, struct cw_str str)
 {
-	size_t done = 0, at = 0;
-
 	cw_buf_char(buf, '"');
-	while (at < str.len) {
-		unsigned char c = (unsigned char)str.ptr[at];
-		size_t plain = c >= ' ' && c < 0x7f && c != '"' && c != '\\';
+	while (str.len > 0) {
+		size_t done = cw_json_plain_length(str);
 
-		if (c >= 0x80)
-			plain = cw_utf8_length(cw_str_span(str.ptr + at, str.len - at));
-		if (plain) {
-			at += plain;
-			continue;
-		}
-		cw_buf_add(buf, cw_str_span(str.ptr + done, at - done));
-		add_escape(buf, c);
-		done = ++at;
+		cw_buf_add(buf, cw_str_span(str.ptr, done));
+		if (done < str.len)
+			add_escape(buf, (unsigned char)str.ptr[done++]);
+		str = cw_str_span(str.ptr + done, str.len - done);
 	}
-	if (at > done)
-		cw_buf_add(buf, cw_str_span(str.ptr + done, at - done));
 	cw_buf_char(buf, '"');
 }
 

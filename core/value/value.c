@@ -34,7 +34,7 @@ struct cw_str cw_value_key(const struct cw_value *map, size_t index)
 	return map->members[index].key;
 }
 
-static struct cw_member *member_named(const struct cw_value *map, struct cw_str key)
+struct cw_member *cw_value_member(const struct cw_value *map, struct cw_str key)
 {
 	if (!map || map->type != CW_TYPE_MAP)
 		return NULL;
@@ -46,7 +46,7 @@ static struct cw_member *member_named(const struct cw_value *map, struct cw_str 
 
 const struct cw_value *cw_value_get(const struct cw_value *map, const char *key)
 {
-	const struct cw_member *member = member_named(map, cw_str_of(key));
+	const struct cw_member *member = cw_value_member(map, cw_str_of(key));
 
 	return member ? member->value : NULL;
 }
@@ -58,7 +58,7 @@ struct cw_str cw_value_text(const struct cw_value *map, const char *key)
 
 static const struct cw_value *child_named(const struct cw_value *value, struct cw_str name)
 {
-	const struct cw_member *member = member_named(value, name);
+	const struct cw_member *member = cw_value_member(value, name);
 	size_t index = 0;
 
 	if (member)
@@ -108,49 +108,69 @@ const char *cw_type_name(enum cw_type type)
 	return names[type];
 }
 
-static struct cw_value *new_value(struct cw_arena *arena, struct cw_value model)
+static struct cw_value *new_value(struct cw_arena *arena, enum cw_type type)
 {
-	struct cw_value *value = cw_arena_alloc(arena, 1, sizeof(*value));
+	struct cw_value *value = cw_arena_take(arena, sizeof(*value));
 
 	if (value)
-		*value = model;
+		*value = (struct cw_value){ .type = type };
 	return value;
 }
 
 struct cw_value *cw_new_null(struct cw_arena *arena)
 {
-	return new_value(arena, (struct cw_value){ .type = CW_TYPE_NULL });
+	return new_value(arena, CW_TYPE_NULL);
 }
 
 struct cw_value *cw_new_bool(struct cw_arena *arena, bool truth)
 {
-	return new_value(arena, (struct cw_value){ .type = CW_TYPE_BOOL, .truth = truth });
+	struct cw_value *value = new_value(arena, CW_TYPE_BOOL);
+
+	if (value)
+		value->truth = truth;
+	return value;
 }
 
 struct cw_value *cw_new_int(struct cw_arena *arena, int64_t number)
 {
-	return new_value(arena, (struct cw_value){ .type = CW_TYPE_INT, .integer = number });
+	struct cw_value *value = new_value(arena, CW_TYPE_INT);
+
+	if (value)
+		value->integer = number;
+	return value;
 }
 
 struct cw_value *cw_new_real(struct cw_arena *arena, double number)
 {
-	return new_value(arena, (struct cw_value){ .type = CW_TYPE_REAL, .real = number });
+	struct cw_value *value = new_value(arena, CW_TYPE_REAL);
+
+	if (value)
+		value->real = number;
+	return value;
+}
+
+struct cw_value *cw_new_lent_str(struct cw_arena *arena, struct cw_str str)
+{
+	struct cw_value *value = new_value(arena, CW_TYPE_STRING);
+
+	if (value)
+		value->text = str;
+	return value;
 }
 
 struct cw_value *cw_new_str(struct cw_arena *arena, struct cw_str str)
 {
-	return new_value(arena, (struct cw_value){ .type = CW_TYPE_STRING,
-						   .text = cw_arena_copy(arena, str) });
+	return cw_new_lent_str(arena, cw_arena_copy(arena, str));
 }
 
 struct cw_value *cw_new_list(struct cw_arena *arena)
 {
-	return new_value(arena, (struct cw_value){ .type = CW_TYPE_LIST });
+	return new_value(arena, CW_TYPE_LIST);
 }
 
 struct cw_value *cw_new_map(struct cw_arena *arena)
 {
-	return new_value(arena, (struct cw_value){ .type = CW_TYPE_MAP });
+	return new_value(arena, CW_TYPE_MAP);
 }
 
 /* What stands in a list or a map for a NULL, so that readers never meet a hole. */
@@ -190,7 +210,7 @@ void cw_map_add(struct cw_arena *arena, struct cw_value *map, struct cw_str key,
 void cw_map_put(struct cw_arena *arena, struct cw_value *map, const char *key,
 		const struct cw_value *member)
 {
-	struct cw_member *old = member_named(map, cw_str_of(key));
+	struct cw_member *old = cw_value_member(map, cw_str_of(key));
 
 	if (old)
 		old->value = member ? member : &null_value;

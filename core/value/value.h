@@ -53,6 +53,9 @@ const struct cw_value *cw_value_find(const struct cw_value *value, struct cw_str
 const char *cw_value_file(const struct cw_value *value);
 unsigned cw_value_line(const struct cw_value *value);
 
+/* The member of a map that has `key`, or NULL. */
+struct cw_member *cw_value_member(const struct cw_value *map, struct cw_str key);
+
 /* The string that a map has under `key`, or "". */
 struct cw_str cw_value_text(const struct cw_value *map, const char *key);
 
@@ -69,6 +72,9 @@ struct cw_value *cw_new_map(struct cw_arena *arena);
 void cw_list_add(struct cw_arena *arena, struct cw_value *list, const struct cw_value *item);
 void cw_map_put(struct cw_arena *arena, struct cw_value *map, const char *key,
 		const struct cw_value *member);
+
+/* A string that is not copied: it ends with a NUL, and outlives the value. */
+struct cw_value *cw_new_lent_str(struct cw_arena *arena, struct cw_str str);
 
 /* Adds a member whose key is known to be new, and outlives the map: no search and no copy. */
 void cw_map_add(struct cw_arena *arena, struct cw_value *map, struct cw_str key,

@@ -79,6 +79,69 @@ static void json_reads_back_as_it_is_written(void **state)
 	assert_null(cw_value_find(value, cw_str_of("a.5")));
 }
 
+static void json_is_unescaped(void **state)
+{
+	static const char *const cases[][2] = {
+		{ " [ \"\\/\\b\\f\\u00e9\\uD83D\\ude00\x7f\" ]\r\n",
+		  "[\"/\\u0008\\u000c\xc3\xa9\xf0\x9f\x98\x80\\u007f\"]" },
+		{ "[-0,1E2,2.5e-1,1e-999]", "[0,100,0.25,0]" },
+		{ "[9223372036854775807,9223372036854775808]",
+		  "[9223372036854775807,9.223372036854776e+18]" },
+	};
+
+	for (size_t i = 0; i < CW_COUNT(cases); i++)
+		assert_string_equal(
+			cw_json_write(*state, cw_json_read(*state, cw_str_of(cases[i][0]), NULL))
+				.ptr,
+			cases[i][1]);
+}
+
+static void bad_json_is_refused_with_cause_and_place(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "", "it ends too soon (column 1)" },
+		{ "[\"a\\", "a string has an unknown escape (column 4)" },
+		{ "{\"a\":1,}", "a key in double quotes is expected (column 8)" },
+		{ "[1,]", "a value is expected (column 4)" },
+		{ "{\"a\" 1}", "\":\" is expected (column 6)" },
+		{ "[\"\xc3\xa9\",\n\"\xc3\xa9\" 2]",
+		  "\",\" or \"]\" is expected (its line 2, column 5)" },
+		{ "{\"a\":1,\"\\u0061\":2}", "duplicate key \"a\" (column 8)" },
+		{ "{\"a\\u0000\":1}", "a key holds a NUL (column 2)" },
+		{ "\"\\ud800\\u0041\"", "a string has half of a surrogate pair (column 14)" },
+		{ "\"\\udc00\"", "a string has half of a surrogate pair (column 8)" },
+		{ "\"12345678\xc0\xaf\"", "a string is not UTF-8 (column 10)" },
+		{ "\"1234\t6789\"", "a string has a line break or a control character (column 6)" },
+		{ "01", "more follows the value (column 2)" },
+		{ "[1.]", "a number has no digit after its point (column 4)" },
+		{ "[1e+]", "a number has no digit in its exponent (column 5)" },
+		{ "[1e999]", "a number is too large (column 2)" },
+		{ "[NaN]", "a value is expected (column 2)" },
+	};
+	struct cw_error err;
+
+	for (size_t i = 0; i < CW_COUNT(cases); i++) {
+		assert_null(cw_json_read(*state, cw_str_of(cases[i][0]), &err));
+		assert_string_equal(err.message + strlen("not valid JSON: "), cases[i][1]);
+	}
+	assert_null(cw_json_read(*state, cw_str_span("1\0", 2), NULL));
+}
+
+static void a_repeated_key_is_found_among_any_number(void **state)
+{
+	struct cw_buf keys = { .arena = *state };
+
+	for (int count = 0; count < 40; count++) {
+		cw_buf_format(&keys, "\"%d\":0,", count);
+		for (int last = 0; last <= count + 1; last++) {
+			struct cw_str text = cw_arena_format(*state, "{%s\"%d\":0}",
+							     cw_buf_str(&keys).ptr, last);
+
+			assert_int_equal(cw_json_read(*state, text, NULL) != NULL, last > count);
+		}
+	}
+}
+
 static void bytes_that_are_not_utf8_are_replaced(void **state)
 {
 	/* An overlong slash, a surrogate, and a character that is cut short. */
@@ -114,9 +177,15 @@ static void key_parts_never_collide(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(an_arena_remembers_a_failure),          TEST(a_table_finds_what_was_put),
-		TEST(amounts_read_back_as_they_are_written), TEST(json_reads_back_as_it_is_written),
-		TEST(bytes_that_are_not_utf8_are_replaced),  TEST(key_parts_never_collide),
+		TEST(an_arena_remembers_a_failure),
+		TEST(a_table_finds_what_was_put),
+		TEST(amounts_read_back_as_they_are_written),
+		TEST(json_reads_back_as_it_is_written),
+		TEST(bytes_that_are_not_utf8_are_replaced),
+		TEST(key_parts_never_collide),
+		TEST(json_is_unescaped),
+		TEST(bad_json_is_refused_with_cause_and_place),
+		TEST(a_repeated_key_is_found_among_any_number),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
