@@ -63,7 +63,7 @@ apparmordir = $(pkgdatadir)/apparmor
 apparmor_DATA = modules/executor/apparmor/callward
 CLEANFILES += modules/executor/apparmor/callward
 modules/executor/apparmor/callward: modules/executor/apparmor.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@LAUNCHER[@]|$(pkglibexecdir)/callward-launcher|' \
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@LIBEXEC[@]|$(pkglibexecdir)|' \
 		$(srcdir)/modules/executor/apparmor.in >$@
 
 dist_man_MANS += modules/executor/callward-executor.7
