@@ -6,8 +6,6 @@
 #include "../executor/system.h"
 #include "vm.h"
 
-#define PAGE 4096
-
 struct packing {
 	struct vm *vm;
 	struct cw_array mounts; /* of struct cw_mount, sorted */
@@ -29,13 +27,13 @@ static int add_path(struct vm *vm, struct cw_str path, int64_t size)
 {
 	const struct cw_host *cw = vm->job.cw;
 
-	vm->cargo_bytes += (size + PAGE - 1) / PAGE * PAGE;
-	if (vm->cargo_bytes > vm->settings->files_max || vm->cargo.count == VM_ENTRIES_MAX)
+	vm->cargo_bytes += (size + BLOCK - 1) / BLOCK * BLOCK;
+	if (vm->cargo_bytes > vm->settings->copy_max || vm->cargo.count == VM_ENTRIES_MAX)
 		return cw->fail(
 			&vm->err, NULL,
 			"the granted files are copied into the guest, and at %.500s they pass "
-			"%s or %d files; grant less to this tool, or raise `max_files`",
-			path.ptr, cw->format_size(vm->job.arena, vm->settings->files_max).ptr,
+			"%s or %d files; grant less to this tool, or raise `max_copy`",
+			path.ptr, cw->format_size(vm->job.arena, vm->settings->copy_max).ptr,
 			VM_ENTRIES_MAX);
 	path = cw->copy(vm->job.arena, path);
 	return cw_array_add(&vm->files, &vm->cargo, &path, sizeof(path));

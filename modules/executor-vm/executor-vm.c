@@ -46,7 +46,7 @@ static const struct cw_option options[] = {
 	  .type = CW_OPTION_ANY,
 	  .flags = CW_OPTION_LIST,
 	  .help = "Variables for the program: names to pass on, or a mapping from name to value." },
-	{ .name = "max_files",
+	{ .name = "max_copy",
 	  .type = CW_OPTION_SIZE,
 	  .fallback = "512MiB",
 	  .help = "The most that the granted files, which are copied in, may add up to." },
@@ -105,7 +105,7 @@ static int vm_open(const struct cw_host *cw, struct cw_setup *setup, const struc
 	settings->is_emulated = says(cw, with, "accel", "tcg");
 	settings->program = cw->value_str(cw->value_get(with, "program")).ptr;
 	settings->jailer = cw->value_get(with, "jailer");
-	settings->files_max = cw->value_int(cw->value_get(with, "max_files"));
+	settings->copy_max = cw->value_int(cw->value_get(with, "max_copy"));
 	settings->patience_ms = cw->value_int(cw->value_get(with, "timeout"));
 	*state = settings;
 	return check(cw, settings, err);

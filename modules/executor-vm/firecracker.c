@@ -13,6 +13,7 @@
 
 #define JAIL_ID "callward"
 #define RETRY_MS 5
+#define ROOM MIB /* for the configuration and the socket */
 
 static const char *quoted(const struct vm *vm, const char *text)
 {
@@ -48,10 +49,9 @@ static int write_config(struct vm *vm, int folder, const char *kernel, const cha
 	return 0;
 }
 
-/* A hard link would leave the guest of every later call within the VMM's reach. */
-static int copy_in(struct vm *vm, int folder, const char *name)
+static int copy_in(struct vm *vm, int folder, const char *path, const char *name)
 {
-	int from = open(vm_guest_file(vm, name), O_RDONLY | O_CLOEXEC), to = create(folder, name);
+	int from = open(path, O_RDONLY | O_CLOEXEC), to = create(folder, name);
 	ssize_t len = -1;
 
 	while (from >= 0 && to >= 0 && (len = sendfile(to, from, NULL, 64 * MIB)) > 0)
@@ -68,15 +68,33 @@ static const char *jailer_number(const struct vm *vm, const char *key)
 		.ptr;
 }
 
-static int start_jailed(struct vm *vm, const char *program, int folder)
+/* Returns the VMM's folder, which is in the keeper's memory. The VMM waits until it is filled. */
+static int take_folder(struct vm *vm)
 {
-	const struct cw_host *cw = vm->job.cw;
-	const char *given = cw->value_str(cw->value_get(vm->settings->jailer, "program")).ptr;
+	struct cw_wire_message message;
+	struct cw_wire_fds fds;
+
+	if (cw_wire_receive(vm->lifeline, &message, &fds) <= 0 || fds.count != 1)
+		return vm->job.cw->fail(&vm->err, NULL, "it stopped");
+	return fds.items[0];
+}
+
+/* Makes a folder in `parent`, which it closes. */
+static int descend(int parent, const char *name)
+{
+	if (parent < 0 || mkdirat(parent, name, 0700) < 0)
+		return cw_close_after(parent, -1);
+	return cw_close_after(parent, openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+/* This and the next return the folder that Firecracker will start in. */
+static int set_up_jailed(struct vm *vm)
+{
 	/* clang-format off */
 	const char *const argv[] = {
-		vm_program_find(vm, given, "jailer"),
+		vm->jailer,
 		"--id", JAIL_ID,
-		"--exec-file", program,
+		"--exec-file", vm->program,
 		"--uid", jailer_number(vm, "uid"),
 		"--gid", jailer_number(vm, "gid"),
 		"--chroot-base-dir", vm->folder.ptr,
@@ -84,22 +102,35 @@ static int start_jailed(struct vm *vm, const char *program, int folder)
 		NULL,
 	};
 	/* clang-format on */
+	/* The jailer copies Firecracker in. */
+	const int64_t room = ROOM + vm_file_size(vm->program) + vm_file_size(vm->kernel) +
+			     vm_file_size(vm->initramfs);
+	int folder;
 
-	if (copy_in(vm, folder, "vmlinux") < 0 || copy_in(vm, folder, "initramfs") < 0 ||
-	    write_config(vm, folder, "vmlinux", "initramfs") < 0)
+	if (vm_vmm_spawn(vm, room, vm->folder.ptr, (const char *const[]){ NULL }, argv, -1) < 0 ||
+	    (folder = take_folder(vm)) < 0)
 		return -1;
-	return vm_vmm_spawn(vm, "jailer", (const char *const[]){ NULL }, argv, -1);
+	folder = descend(descend(descend(folder, basename(vm->program)), JAIL_ID), "root");
+	if (folder < 0)
+		return cw_files_fail(&vm->files, "make", "the jail");
+	if (copy_in(vm, folder, vm->kernel, "vmlinux") < 0 ||
+	    copy_in(vm, folder, vm->initramfs, "initramfs") < 0 ||
+	    write_config(vm, folder, "vmlinux", "initramfs") < 0)
+		return cw_close_after(folder, -1);
+	return folder;
 }
 
-static int start_confined(struct vm *vm, const char *program, int folder, const char *path)
+static int set_up_confined(struct vm *vm)
 {
-	const char *kernel = vm_guest_file(vm, "vmlinux"), *initrd = vm_guest_file(vm, "initramfs");
-	const char *const paths[] = { program, kernel, initrd, "/dev/kvm", NULL };
-	const char *const argv[] = { program, "--no-api", "--config-file", "vm.json", NULL };
+	const char *const paths[] = { vm->program, vm->kernel, vm->initramfs, "/dev/kvm", NULL };
+	const char *const argv[] = { vm->program, "--no-api", "--config-file", "vm.json", NULL };
+	int folder;
 
-	if (write_config(vm, folder, kernel, initrd) < 0)
+	if (vm_vmm_spawn(vm, ROOM, "", paths, argv, -1) < 0 || (folder = take_folder(vm)) < 0)
 		return -1;
-	return vm_vmm_spawn(vm, path, paths, argv, -1);
+	if (write_config(vm, folder, vm->kernel, vm->initramfs) < 0)
+		return cw_close_after(folder, -1);
+	return folder;
 }
 
 /* The answer is "OK", a number and a newline. The guest's first frame follows it directly. */
@@ -124,7 +155,7 @@ static int reach_guest(struct vm *vm, int folder)
 	struct pollfd keeper = { .fd = vm->lifeline, .events = POLLIN };
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
-	/* The folder's own path may be too long for an address. */
+	/* The folder has no path on the host. */
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/v.sock", folder);
 	while (vm_now_ms() < deadline && poll(&keeper, 1, RETRY_MS) <= 0) {
 		vm->link = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -138,24 +169,16 @@ static int reach_guest(struct vm *vm, int folder)
 	return vm->job.cw->fail(&vm->err, NULL, "Firecracker did not connect to the guest");
 }
 
-int vm_firecracker_start(struct vm *vm, const char *program)
+int vm_firecracker_start(struct vm *vm)
 {
-	const struct cw_host *cw = vm->job.cw;
-	const char *path;
-	int folder, rc;
+	int folder;
 
-	if (vm_folder_make(vm) < 0)
+	if (vm->jailer && vm_folder_make(vm) < 0)
 		return -1;
-	/* This is where the jailer makes its root. */
-	path = cw->format(vm->job.arena, "%s/%s/" JAIL_ID "/root", vm->folder.ptr,
-			  vm->settings->jailer ? basename(program) : "firecracker")
-		       .ptr;
-	if (cw->folder_make(path, &vm->err) < 0)
-		return -1;
-	folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	folder = vm->jailer ? set_up_jailed(vm) : set_up_confined(vm);
 	if (folder < 0)
-		return cw_files_fail(&vm->files, "open", path);
-	rc = vm->settings->jailer ? start_jailed(vm, program, folder)
-				  : start_confined(vm, program, folder, path);
-	return cw_close_after(folder, rc < 0 ? -1 : reach_guest(vm, folder));
+		return -1;
+	/* If the keeper has gone, the next step says so. */
+	cw_wire_send(vm->lifeline, &(struct cw_wire_message){ .kind = CW_WIRE_GO }, NULL);
+	return cw_close_after(folder, reach_guest(vm, folder));
 }

@@ -34,6 +34,7 @@ static enum cw_vote prepare(const struct cw_host *cw, void *state, struct cw_run
 	job->poll = epoll_create1(EPOLL_CLOEXEC);
 	cw_streams_init(&job->streams, cw, run, job->poll);
 	vm->settings = settings;
+	vm->end.limit = CW_WIRE_NO_LIMIT;
 	vm->files = cw_files_of(cw, run, &vm->err);
 	vm->lifeline = vm->console = vm->link = vm->input = vm->upper.fd = vm->upper.file = -1;
 	vm->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -70,15 +71,17 @@ static int start(const struct cw_host *cw, void *handle, struct cw_error *err)
 	return job->poll;
 }
 
-/* Ends the run from outside, whatever the guest is doing. */
+/*
+ * Ends the run from outside, whatever the guest is doing. It counts as killed even if the program
+ * has exited, whose own status would say that its work was done.
+ */
 static void cut_short(struct vm *vm, int limit)
 {
-	if (vm->phase == VM_RUNNING) {
-		vm->end.status = SIGKILL;
+	if (vm->phase == VM_RUNNING)
 		vm->wall_ms = vm_now_ms() - vm->started_ms;
-	}
-	vm->end.limit = limit;
-	vm->job.was_killed = true;
+	vm->end.status = SIGKILL;
+	if (limit != CW_WIRE_NO_LIMIT)
+		vm->end.limit = limit;
 	vm->phase = VM_OVER;
 	vm_vmm_stop(vm);
 	set_timer(vm, 0);
@@ -92,8 +95,9 @@ static void cancel(const struct cw_host *cw, void *handle, int signo)
 	(void)cw;
 	if (vm->phase == VM_OVER || signo == SIGWINCH)
 		return;
-	if (signo == SIGKILL || vm->phase == VM_RETURNING ||
-	    vm_send(vm->link, VM_SIGNAL, &number, sizeof(number)) < 0)
+	/* Any other signal is for the program. Once that has ended, its changes may still land. */
+	if (signo == SIGKILL ||
+	    (vm->phase == VM_RUNNING && vm_send(vm->link, VM_SIGNAL, &number, sizeof(number)) < 0))
 		cut_short(vm, CW_WIRE_NO_LIMIT);
 }
 

@@ -12,7 +12,7 @@ modules_executor_vm_executor_vm_la_SOURCES = $(vm_protocol) \
 	modules/executor-vm/vm.h \
 	modules/executor-vm/vmm.c \
 	modules/executor/environment.c modules/executor/streams.c \
-	modules/executor/system.c modules/executor/task.c
+	modules/executor/task.c $(executor_shared)
 modules_executor_vm_executor_vm_la_LDFLAGS = $(MODULE_LDFLAGS)
 modules_executor_vm_executor_vm_la_LIBADD = modules/executor/egress/libegress.la \
 	modules/executor/files/libfiles.la
@@ -28,8 +28,7 @@ modules_executor_vm_callward_vm_agent_SOURCES = $(vm_protocol) modules/executor-
 modules_executor_vm_callward_vm_agent_CFLAGS = $(BASE_CFLAGS) -fPIE
 modules_executor_vm_callward_vm_agent_LDFLAGS = $(AM_LDFLAGS) -Wc,-static-pie
 
-modules_executor_vm_callward_vm_confine_SOURCES = modules/executor-vm/confine.c \
-	modules/executor/system.c
+modules_executor_vm_callward_vm_confine_SOURCES = modules/executor-vm/confine.c $(executor_shared)
 modules_executor_vm_callward_vm_confine_CFLAGS = $(BASE_CFLAGS)
 
 dist_pkglibexec_SCRIPTS = modules/executor-vm/callward-vm-guest

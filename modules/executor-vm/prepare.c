@@ -1,6 +1,7 @@
 /* Checks that a guest can hold the call, boots one and hands it the plan. */
 #include <errno.h>
-#include <stdio.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "vm.h"
@@ -40,7 +41,15 @@ static int check_arguments(const struct job *job)
 	return 0;
 }
 
-static int find_runtime(const struct vm *vm, const char **program)
+/* NULL if there is no such file. The VMM's root has none of the links on the way to one. */
+static const char *real_path(const struct job *job, const char *path)
+{
+	char real[PATH_MAX];
+
+	return path && realpath(path, real) ? job->cw->copy(job->arena, cw_str_of(real)).ptr : NULL;
+}
+
+static int find_programs(struct vm *vm)
 {
 	const struct vm_settings *settings = vm->settings;
 	const struct job *job = &vm->job;
@@ -48,13 +57,13 @@ static int find_runtime(const struct vm *vm, const char **program)
 	const char *jailer =
 		job->cw->value_str(job->cw->value_get(settings->jailer, "program")).ptr;
 
-	*program = vm_program_find(vm, settings->program, name);
-	if (!*program)
+	vm->program = real_path(job, task_find_program(job, settings->program, name));
+	if (!vm->program)
 		return job_refuse(job, "no-runtime", "cannot find %s; install %s",
 				  *settings->program ? settings->program : name,
 				  settings->is_firecracker ? "a release of Firecracker"
 							   : "qemu-system-x86");
-	if (settings->jailer && !vm_program_find(vm, jailer, "jailer"))
+	if (settings->jailer && !(vm->jailer = task_find_program(job, jailer, "jailer")))
 		return job_refuse(job, "no-runtime",
 				  "cannot find %s; install the jailer of Firecracker's release",
 				  *jailer ? jailer : "jailer");
@@ -62,11 +71,21 @@ static int find_runtime(const struct vm *vm, const char **program)
 		return job_refuse(job, "no-runtime",
 				  "Firecracker's jailer needs root; without `jailer`, Callward "
 				  "confines Firecracker itself");
-	if (!vm_guest_file(vm, "vmlinux") || !vm_guest_file(vm, "initramfs"))
-		return job_refuse(job, "no-guest",
-				  "there is no guest in %s; build it with `callward vm-guest %s`",
-				  settings->guest, settings->guest);
 	return 0;
+}
+
+static int find_guest(struct vm *vm)
+{
+	const struct job *job = &vm->job;
+	const char *guest = vm->settings->guest;
+
+	vm->kernel = real_path(job, job->cw->format(job->arena, "%s/vmlinux", guest).ptr);
+	vm->initramfs = real_path(job, job->cw->format(job->arena, "%s/initramfs", guest).ptr);
+	if (vm->kernel && vm->initramfs)
+		return 0;
+	return job_refuse(job, "no-guest",
+			  "there is no guest in %s; build it with `callward vm-guest %s`", guest,
+			  guest);
 }
 
 static int plan_files(struct vm *vm)
@@ -164,15 +183,14 @@ static int refuse_boot(struct vm *vm)
 int vm_prepare(struct vm *vm)
 {
 	struct job *job = &vm->job;
-	const char *program;
 
 	if (check_call(vm) < 0 || task_read(job) < 0 || check_arguments(job) < 0 ||
-	    find_runtime(vm, &program) < 0 || plan_files(vm) < 0)
+	    find_programs(vm) < 0 || find_guest(vm) < 0 || plan_files(vm) < 0)
 		return -1;
 	if (job->poll < 0 || vm->timer < 0 ||
 	    cw_streams_open(&job->streams, job->has_input ? &job->input : NULL) < 0)
 		return job_refuse(job, "sandbox-failed", "cannot make the program's streams: %m");
-	if (vm_vmm_start(vm, program) < 0 || expect(vm, VM_HELLO) < 0 || brief_guest(vm) < 0)
+	if (vm_vmm_start(vm) < 0 || expect(vm, VM_HELLO) < 0 || brief_guest(vm) < 0)
 		return refuse_boot(vm);
 	return 0;
 }

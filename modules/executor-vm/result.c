@@ -49,8 +49,7 @@ static int settle(struct vm *vm, struct cw_value *violations, struct cw_error *e
 	const struct job *job = &vm->job;
 	const struct cw_host *cw = job->cw;
 	const bool is_dry = job->flags & CW_RUN_DRY;
-	const bool was_cut_short =
-		job->was_killed || vm->end.limit != CW_WIRE_NO_LIMIT || !WIFEXITED(vm->end.status);
+	const bool was_cut_short = vm->end.limit != CW_WIRE_NO_LIMIT || !WIFEXITED(vm->end.status);
 
 	if (was_cut_short && !is_dry) {
 		struct cw_value *violation = cw->new_map(job->arena);

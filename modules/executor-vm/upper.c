@@ -1,24 +1,24 @@
 /*
  * Rebuilds the guest's changes in a private folder, for the stage to judge. Every name is new, is
  * reached through no link, and is counted, so a hostile guest can only propose changes.
+ * Deletions are kept in a list: not every file system can hold an overlay's markers, and an overlay
+ * itself, which is what a container has, cannot.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "vm.h"
 
 #define UPPER "/upper"
-#define OPAQUE "user.overlay.opaque"
 
 struct folder {
 	struct cw_str path;
 	mode_t mode;
 };
 
-int vm_upper_open(struct vm *vm)
+static int open_upper(struct vm *vm)
 {
 	const char *path;
 
@@ -43,20 +43,21 @@ static int close_file(struct vm *vm)
 	return 0;
 }
 
+static int erase(struct vm *vm, struct cw_str path)
+{
+	path = vm->job.cw->copy(vm->job.arena, path);
+	return cw_array_add(&vm->files, &vm->upper.erased, &path, sizeof(path));
+}
+
 /* It gets its mode last, which may be one that takes no entries. */
 static int make_folder(struct vm *vm, int parent, const char *name, const struct vm_file *file)
 {
 	const struct folder folder = { vm->job.cw->copy(vm->job.arena, file->path),
 				       file->entry.mode & 03777 };
-	int fd;
 
-	if (mkdirat(parent, name, 0700) < 0 ||
-	    cw_array_add(&vm->files, &vm->upper.folders, &folder, sizeof(folder)) < 0)
+	if (mkdirat(parent, name, 0700) < 0 || (file->entry.is_opaque && erase(vm, file->path) < 0))
 		return -1;
-	if (!file->entry.is_opaque)
-		return 0;
-	fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return fd < 0 ? -1 : cw_close_after(fd, fsetxattr(fd, OPAQUE, "y", 1, 0));
+	return cw_array_add(&vm->files, &vm->upper.folders, &folder, sizeof(folder));
 }
 
 static int make(struct vm *vm, int parent, const char *name, const struct vm_file *file)
@@ -72,8 +73,8 @@ static int make(struct vm *vm, int parent, const char *name, const struct vm_fil
 		vm->upper.modified =
 			(struct timespec){ file->entry.seconds, file->entry.nanoseconds };
 		return vm->upper.file < 0 ? -1 : fchmod(vm->upper.file, file->entry.mode & 0777);
-	case S_IFCHR: /* device 0:0, which anyone may make and nobody can open */
-		return mknodat(parent, name, S_IFCHR, 0);
+	case S_IFCHR:
+		return mkfifoat(parent, name, 0600) < 0 ? -1 : erase(vm, file->path);
 	default: /* the stage lists this as skipped */
 		return mkfifoat(parent, name, 0600);
 	}
@@ -87,8 +88,7 @@ static int take_entry(struct vm *vm)
 
 	if (!vm_file_parse(&vm->frame, &file))
 		return vm->job.cw->fail(&vm->err, NULL, "it sent a malformed change");
-	vm->upper.bytes += (int64_t)strlen(file.target) + (int64_t)file.path.len;
-	if (close_file(vm) < 0 || vm_upper_open(vm) < 0)
+	if (close_file(vm) < 0 || open_upper(vm) < 0)
 		return -1;
 	/* The folder is removed by whole paths, so a longer one would stay for good. */
 	if (vm->folder.len + sizeof(UPPER) + file.path.len >= PATH_MAX)
@@ -100,24 +100,33 @@ static int take_entry(struct vm *vm)
 	return 0;
 }
 
+/* Even an entry with no bytes costs a block: a folder takes one, and the rest an inode. */
+static int64_t blocks_for(int64_t bytes)
+{
+	return bytes > 0 ? (bytes + BLOCK - 1) / BLOCK : 1;
+}
+
 int vm_upper_take(struct vm *vm)
 {
 	const struct vm_frame *frame = &vm->frame;
 	struct vm_upper *upper = &vm->upper;
 
-	if (frame->header.kind == VM_DATA)
-		upper->bytes += frame->header.len;
-	else
+	if (frame->header.kind == VM_ENTRY) {
 		upper->entries++;
+		upper->file_bytes = 0;
+	} else if (upper->file >= 0) {
+		upper->blocks -= blocks_for(upper->file_bytes);
+		upper->file_bytes += frame->header.len;
+	} else {
+		return vm->job.cw->fail(&vm->err, NULL, "it sent bytes that belong to no file");
+	}
+	upper->blocks += blocks_for(upper->file_bytes);
 	if (upper->entries > VM_ENTRIES_MAX ||
-	    upper->bytes > vm->job.cw->run_limit(vm->job.run, CW_LIMIT_DISK))
+	    upper->blocks > blocks_for(vm->job.cw->run_limit(vm->job.run, CW_LIMIT_DISK)))
 		return 1;
 	if (frame->header.kind == VM_ENTRY)
 		return take_entry(vm);
-	if (upper->file < 0)
-		return vm->job.cw->fail(&vm->err, NULL, "it sent bytes that belong to no file");
-	if (lseek(upper->file, 0, SEEK_CUR) + frame->header.len >
-	    vm->job.cw->run_limit(vm->job.run, CW_LIMIT_FILE_SIZE))
+	if (upper->file_bytes > vm->job.cw->run_limit(vm->job.run, CW_LIMIT_FILE_SIZE))
 		return vm->job.cw->fail(&vm->err, NULL,
 					"it changed a file larger than `file_size`");
 	if (vm_write_all(upper->file, frame->payload, frame->header.len) < 0)
@@ -128,14 +137,13 @@ int vm_upper_take(struct vm *vm)
 /* Whether the changes delete or replace `path`, or a folder above it. */
 static bool covers(const struct vm *vm, struct cw_str path)
 {
-	for (; path.len > 1; path = cw_folder_of(path)) {
-		const int fd = cw_beneath_open(vm->upper.fd, path, O_RDONLY | O_DIRECTORY);
+	struct stat st;
 
-		if (fd < 0 && errno == ENOENT)
-			continue;
-		if (fd < 0 || cw_close_after(fd, (int)fgetxattr(fd, OPAQUE, NULL, 0)) >= 0)
+	for (; path.len > 1; path = cw_folder_of(path))
+		if (cw_array_find(&vm->upper.erased, path, sizeof(path)) ||
+		    (cw_beneath_stat(vm->upper.fd, path, &st) == 0 ? !S_ISDIR(st.st_mode)
+								   : errno != ENOENT))
 			return true;
-	}
 	return false;
 }
 
@@ -148,12 +156,12 @@ int vm_upper_spare_unread(struct vm *vm)
 		if (vm->job.cw->path_within(paths[i], workspace) &&
 		    covers(vm,
 			   cw_str_span(paths[i].ptr + workspace.len, paths[i].len - workspace.len)))
-			return vm->job.cw->fail(&vm->err, NULL,
-						"nothing was applied, as the changes would lose "
-						"%.500s, which cannot "
-						"be read and so was not in the guest; ask the user "
-						"to make it readable",
-						paths[i].ptr);
+			return vm->job.cw->fail(
+				&vm->err, NULL,
+				"nothing was applied, as the changes would lose "
+				"%.500s, which cannot be read and so was not in the "
+				"guest; ask the user to make it readable",
+				paths[i].ptr);
 	return 0;
 }
 
@@ -161,8 +169,10 @@ int vm_upper_finish(struct vm *vm)
 {
 	const struct folder *folders = vm->upper.folders.items;
 
-	if (close_file(vm) < 0 || vm_upper_open(vm) < 0)
+	if (close_file(vm) < 0 || open_upper(vm) < 0)
 		return -1;
+	cw_array_sort(&vm->upper.erased, sizeof(struct cw_str));
+	vm->job.stage->erased = &vm->upper.erased;
 	for (size_t i = vm->upper.folders.count; i-- > 0;) {
 		int fd = cw_beneath_open(vm->upper.fd, folders[i].path, O_RDONLY | O_DIRECTORY);
 

@@ -7,6 +7,7 @@
 #include "protocol.h"
 
 #define MIB ((int64_t)1024 * 1024)
+#define BLOCK 4096 /* files take room in these, in the guest's memory and on most disks */
 
 /* One stack entry. */
 struct vm_settings {
@@ -15,7 +16,7 @@ struct vm_settings {
 	const char *program; /* the VMM, or "" to look for it */
 	const char *guest;
 	const struct cw_value *jailer;
-	int64_t files_max, patience_ms;
+	int64_t copy_max, patience_ms;
 };
 
 enum vm_phase {
@@ -28,8 +29,10 @@ enum vm_phase {
 struct vm_upper {
 	int fd, file;
 	struct timespec modified; /* for `file` */
-	struct cw_array folders;  /* with the modes that they get last */
-	int64_t entries, bytes;
+	int64_t file_bytes;
+	struct cw_array folders; /* with the modes that they get last */
+	struct cw_array erased;  /* as in struct cw_stage */
+	int64_t entries, blocks;
 };
 
 struct vm {
@@ -42,7 +45,8 @@ struct vm {
 	struct cw_array unread; /* of struct cw_str: those of them that could not be read */
 	struct cw_str folder;   /* private, in the state folder; made on first need */
 
-	pid_t keeper; /* callward-vm-confine, or 0 */
+	const char *program, *jailer, *kernel, *initramfs; /* `jailer` may be NULL */
+	pid_t keeper;                                      /* callward-vm-confine, or 0 */
 	int lifeline, console, link;
 
 	enum vm_phase phase;
@@ -63,14 +67,13 @@ int vm_cargo_send(struct vm *vm); /* and the mounts */
 int vm_send_word(struct vm *vm, enum cw_record tag, struct cw_str text);
 
 /* vmm.c */
-const char *vm_program_find(const struct vm *vm, const char *given, const char *name);
 int vm_folder_make(struct vm *vm);
-int vm_vmm_start(struct vm *vm, const char *program);
-/* Starts the keeper. `paths` and `argv` end with NULL. `link`, unless -1, becomes descriptor 3. */
-int vm_vmm_spawn(struct vm *vm, const char *folder, const char *const *paths,
+int vm_vmm_start(struct vm *vm);
+/* See confine.c. `paths` and `argv` end with NULL. `link`, unless -1, becomes descriptor 3. */
+int vm_vmm_spawn(struct vm *vm, int64_t room, const char *jail, const char *const *paths,
 		 const char *const *argv, int link);
 void vm_vmm_stop(struct vm *vm);
-const char *vm_guest_file(const struct vm *vm, const char *name);
+int64_t vm_file_size(const char *path); /* 0 if there is none */
 int64_t vm_memory_mib(const struct vm *vm);
 int64_t vm_now_ms(void);
 /* Bounds each wait on a socket. */
@@ -79,10 +82,9 @@ int vm_be_patient(const struct vm *vm, int fd);
 #define VM_BOOT_ARGS "console=ttyS0 quiet loglevel=1 panic=-1 cryptomgr.notests"
 
 /* firecracker.c */
-int vm_firecracker_start(struct vm *vm, const char *program);
+int vm_firecracker_start(struct vm *vm);
 
 /* upper.c. Taking a frame returns 1 if the changes pass the disk limit. */
-int vm_upper_open(struct vm *vm);
 int vm_upper_take(struct vm *vm);
 int vm_upper_finish(struct vm *vm);
 int vm_upper_spare_unread(struct vm *vm);

@@ -5,12 +5,12 @@
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../executor/system.h"
 #include "vm.h"
 
 #define KERNEL_BYTES (128 * MIB)
@@ -24,71 +24,39 @@ int64_t vm_now_ms(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static const char *real_path(const struct vm *vm, const char *path)
-{
-	char real[PATH_MAX];
-
-	return realpath(path, real) ? vm->job.cw->copy(vm->job.arena, cw_str_of(real)).ptr : NULL;
-}
-
-const char *vm_guest_file(const struct vm *vm, const char *name)
-{
-	return real_path(vm,
-			 vm->job.cw->format(vm->job.arena, "%s/%s", vm->settings->guest, name).ptr);
-}
-
-/* Not the caller's PATH, in which a call may be able to plant a program. */
-const char *vm_program_find(const struct vm *vm, const char *given, const char *name)
-{
-	const char *rest = CW_SYSTEM_PATH;
-
-	if (*given)
-		return access(given, X_OK) == 0 ? real_path(vm, given) : NULL;
-	for (size_t len; *rest; rest += len + (rest[len] == ':')) {
-		const char *path;
-
-		len = strcspn(rest, ":");
-		path = vm->job.cw->format(vm->job.arena, "%.*s/%s", (int)len, rest, name).ptr;
-		if (access(path, X_OK) == 0)
-			return real_path(vm, path);
-	}
-	return NULL;
-}
-
 int vm_folder_make(struct vm *vm)
 {
 	const struct cw_host *cw = vm->job.cw;
 	const char *parent = cw->format(vm->job.arena, "%s/vm", vm->job.settings->state.ptr).ptr;
-	char *name = NULL;
-	const char *made;
+	char name[PATH_MAX], real[PATH_MAX];
 
 	if (vm->folder.len > 0)
 		return 0;
 	if (cw->folder_make(parent, &vm->err) < 0)
 		return -1;
-	name = strdup(cw->format(vm->job.arena, "%s/XXXXXX", parent).ptr);
-	made = name && mkdtemp(name) ? real_path(vm, name) : NULL;
-	free(name);
-	if (!made)
+	snprintf(name, sizeof(name), "%s/XXXXXX", parent);
+	if (!mkdtemp(name) || !realpath(name, real))
 		return cw_files_fail(&vm->files, "make a folder in", parent);
-	vm->folder = cw_str_of(made);
-	return 0;
+	vm->folder = cw->copy(vm->job.arena, cw_str_of(real));
+	return vm->folder.len > 0 ? 0 : cw->fail(&vm->err, NULL, "out of memory");
+}
+
+int64_t vm_file_size(const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) == 0 ? st.st_size : 0;
 }
 
 /* Files live in the guest's memory, and what the program writes counts against `memory`. */
 int64_t vm_memory_mib(const struct vm *vm)
 {
 	const int64_t limit = vm->job.cw->run_limit(vm->job.run, CW_LIMIT_MEMORY);
-	const char *initramfs = vm_guest_file(vm, "initramfs");
-	struct stat st = { 0 };
-	int64_t mib;
-
-	if (initramfs)
-		stat(initramfs, &st);
 	/* While it unpacks, the initramfs is there twice and may fill only half of the memory. */
-	mib = limit / MIB +
-	      (KERNEL_BYTES + 3 * st.st_size + vm->cargo_bytes + 2048 * (int64_t)vm->cargo.count) /
-		      MIB;
+	const int64_t own = KERNEL_BYTES + 3 * vm_file_size(vm->initramfs);
+	const int64_t files = vm->cargo_bytes + 2048 * (int64_t)vm->cargo.count;
+	const int64_t mib = limit / MIB + (own + files) / MIB;
+
 	return mib + mib / 32;
 }
 
@@ -130,7 +98,7 @@ static int spawn(pid_t *pid, const char *const *argv, const int *fds)
 	return rc ? -1 : 0;
 }
 
-int vm_vmm_spawn(struct vm *vm, const char *folder, const char *const *paths,
+int vm_vmm_spawn(struct vm *vm, int64_t room, const char *jail, const char *const *paths,
 		 const char *const *argv, int link)
 {
 	const struct job *job = &vm->job;
@@ -140,10 +108,12 @@ int vm_vmm_spawn(struct vm *vm, const char *folder, const char *const *paths,
 	const char *words[WORDS_MAX] = {
 		job->cw->format(job->arena, "%s/callward-vm-confine", job->settings->programs.ptr)
 			.ptr,
-		job->cw->format(job->arena, "%" PRId64, seconds).ptr, folder
+		job->cw->format(job->arena, "%" PRId64, seconds).ptr,
+		job->cw->format(job->arena, "%" PRId64, room).ptr,
+		jail,
 	};
 	int lifeline[2] = { -1, -1 }, console[2] = { -1, -1 }, rc = -1;
-	size_t count = 3;
+	size_t count = 4;
 
 	while (*paths)
 		words[count++] = *paths++;
@@ -151,7 +121,7 @@ int vm_vmm_spawn(struct vm *vm, const char *folder, const char *const *paths,
 	while (*argv)
 		words[count++] = *argv++;
 	/* The console is read only after a failure. Once the pipe is full, the rest is lost. */
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) == 0 &&
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, lifeline) == 0 &&
 	    pipe2(console, O_CLOEXEC | O_NONBLOCK) == 0)
 		rc = spawn(&vm->keeper, words,
 			   (const int[]){ lifeline[1], console[1], console[1], link });
@@ -182,19 +152,18 @@ static int64_t counter_khz(void)
 #endif
 }
 
-static int start_qemu(struct vm *vm, const char *program, int link)
+static int start_qemu(struct vm *vm, int link)
 {
 	const bool is_emulated = vm->settings->is_emulated;
-	const char *kernel = vm_guest_file(vm, "vmlinux"), *initrd = vm_guest_file(vm, "initramfs");
 	const char *memory = vm->job.cw->format(vm->job.arena, "%" PRId64, vm_memory_mib(vm)).ptr;
 	const struct cw_str append = vm->job.cw->format(
 		vm->job.arena, VM_BOOT_ARGS " reboot=t callward_link=serial tsc_early_khz=%" PRId64,
 		is_emulated ? counter_khz() : 0);
-	const char *const paths[] = { program, kernel, initrd, is_emulated ? NULL : "/dev/kvm",
-				      NULL };
+	const char *const paths[] = { vm->program, vm->kernel, vm->initramfs,
+				      is_emulated ? NULL : "/dev/kvm", NULL };
 	/* clang-format off */
 	const char *const argv[] = {
-		program, "-nodefaults", "-no-user-config", "-no-reboot",
+		vm->program, "-nodefaults", "-no-user-config", "-no-reboot",
 		"-M", "microvm",
 		"-accel", is_emulated ? "tcg,tb-size=128" : "kvm",
 		"-cpu", is_emulated ? "max,la57=off" : "host",
@@ -205,28 +174,28 @@ static int start_qemu(struct vm *vm, const char *program, int link)
 		"-chardev", "socket,id=link,fd=3",
 		"-device", "virtio-serial-device,max_ports=2",
 		"-device", "virtserialport,chardev=link,nr=1",
-		"-kernel", kernel,
-		"-initrd", initrd,
+		"-kernel", vm->kernel,
+		"-initrd", vm->initramfs,
 		"-append", append.ptr,
 		NULL,
 	};
 	/* clang-format on */
 
-	return vm_vmm_spawn(vm, "", paths, argv, link);
+	return vm_vmm_spawn(vm, 0, "", paths, argv, link);
 }
 
-int vm_vmm_start(struct vm *vm, const char *program)
+int vm_vmm_start(struct vm *vm)
 {
 	int pair[2];
 
 	if (vm->settings->is_firecracker)
-		return vm_firecracker_start(vm, program);
+		return vm_firecracker_start(vm);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return cw_files_fail(&vm->files, "make", "a socket pair");
 	vm->link = pair[0];
 	if (vm_be_patient(vm, vm->link) < 0)
 		return cw_close_after(pair[1], cw_files_fail(&vm->files, "set up", "a socket"));
-	return cw_close_after(pair[1], start_qemu(vm, program, pair[1]));
+	return cw_close_after(pair[1], start_qemu(vm, pair[1]));
 }
 
 void vm_vmm_stop(struct vm *vm)

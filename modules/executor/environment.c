@@ -118,6 +118,9 @@ struct cw_value *environment_make(const struct job *job, const char *folder, con
 	set(job, env, "LANG", "C.UTF-8");
 	for (size_t i = 0; i < CW_COUNT(harmless); i++)
 		set(job, env, harmless[i], getenv(harmless[i]));
+	for (size_t i = 0; i < cw->value_count(job->variables); i++)
+		set(job, env, cw->value_key(job->variables, i).ptr,
+		    cw->value_str(cw->value_at(job->variables, i)).ptr);
 	for (size_t i = 0; i < cw->value_count(job->settings->env); i++)
 		add_from_policy(job, env, cw->value_at(job->settings->env, i));
 	if (job->egress)

@@ -47,7 +47,8 @@ struct job {
 	const struct cw_value *argv;
 	struct cw_str input;
 	bool has_input;
-	const char *helper; /* a program of ours that the task runs, or NULL */
+	const struct cw_value *variables; /* a map of defaults for the environment, or NULL */
+	const char *helper;               /* a program of ours that the task runs, or NULL */
 
 	struct cw_view view;
 	const struct cw_value *pins;
@@ -82,6 +83,8 @@ int job_refuse(const struct job *job, const char *code, const char *format, ...)
 int task_read(struct job *job);
 /* The real path of an installed file of ours, or NULL if it is missing. */
 const char *task_own_file(const struct job *job, const char *name);
+/* `given` or, if that is "", the program `name` in the system's folders; NULL if it is missing. */
+const char *task_find_program(const struct job *job, const char *given, const char *name);
 
 /* host.c: each refuses the call if the host cannot hold its policy. */
 int host_check_hello(struct job *job, unsigned landlock_abi);

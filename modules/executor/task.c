@@ -3,8 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "executor.h"
+#include "system.h"
 
 int job_refuse(const struct job *job, const char *code, const char *format, ...)
 {
@@ -26,6 +28,24 @@ const char *task_own_file(const struct job *job, const char *name)
 	if (!realpath(cw->format(job->arena, "%s/%s", job->settings->programs.ptr, name).ptr, real))
 		return NULL;
 	return cw->copy(job->arena, cw_str_of(real)).ptr;
+}
+
+/* Not the caller's PATH, in which a call may be able to plant a program. */
+const char *task_find_program(const struct job *job, const char *given, const char *name)
+{
+	const char *rest = CW_SYSTEM_PATH;
+
+	if (*given)
+		return access(given, X_OK) == 0 ? given : NULL;
+	for (size_t len; *rest; rest += len + (rest[len] == ':')) {
+		const char *path;
+
+		len = strcspn(rest, ":");
+		path = job->cw->format(job->arena, "%.*s/%s", (int)len, rest, name).ptr;
+		if (access(path, X_OK) == 0)
+			return path;
+	}
+	return NULL;
 }
 
 static void set_argument(struct job *job, const struct cw_value *only)

@@ -1,12 +1,15 @@
 #!/usr/bin/python3
 """Stands in for QEMU, Firecracker and its jailer, and for a guest that sends what it is told to.
 
-The call's one argument after the program is the guest's whole answer to GO, in hex. Before that
-the stand-in reports on standard error how it was started and what it was given.
+The call's one argument after the program is the guest's whole answer to GO, in hex; at a space
+it waits for SIGUSR1. Before that the stand-in reports on standard error how it was started and
+what it was given.
 """
 
+import contextlib
 import json
 import os
+import signal
 import socket
 import struct
 import sys
@@ -28,6 +31,18 @@ def jail(report):
     del sys.argv[1:split + 1]
 
 
+def room():
+    """How many of 8 MiB, and of 100 more files, its folder takes."""
+    size = files = 0
+    with contextlib.suppress(OSError), open("large", "wb", buffering=0) as file:
+        size = file.write(bytes(8 * 2**20))
+    with contextlib.suppress(OSError):
+        while files < 100:
+            os.mkdir(str(files))
+            files += 1
+    return size, files
+
+
 def vsock(report):
     """As Firecracker does. The first connection finds no listener in the guest."""
     assert sys.argv[1:3] == ["--no-api", "--config-file"]
@@ -38,6 +53,7 @@ def vsock(report):
     server = socket.socket(socket.AF_UNIX)
     server.bind(config["vsock"]["uds_path"])
     server.listen()
+    report["room"] = room()
     server.accept()[0].close()
     link = server.accept()[0]
     assert link.recv(13, socket.MSG_WAITALL) == b"CONNECT 1024\n"
@@ -65,7 +81,11 @@ def main():
             link.sendall(frame(READY))
     link.sendall(frame(STDERR, json.dumps(report).encode()))
     if answer != b"vanish":
-        link.sendall(bytes.fromhex(answer.decode()))
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        for number, part in enumerate(answer.decode().split(" ")):
+            if number > 0:
+                signal.sigwait([signal.SIGUSR1])
+            link.sendall(bytes.fromhex(part))
         stream.read()
 
 

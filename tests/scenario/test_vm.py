@@ -3,13 +3,16 @@
 import json
 import os
 import random
+import signal
 import stat
 import struct
+import sys
+from pathlib import Path
 
 import pytest
 from guests import qemu_options
-from harness import SOURCE, codes, require
-from sandboxes import started
+from harness import SOURCE, as_call, codes, require
+from sandboxes import descendants, eventually, started
 
 ENTRY, DATA, STDOUT, END, DONE = 4, 5, 9, 14, 15
 
@@ -107,8 +110,11 @@ def stand_in(scene, version=1, **options):
 def report_of(scene):
     result = scene.result(answering(frame(STDOUT, b"said"), end(3 << 8), frame(DONE)))
     assert (result["stdout"], result["exit_code"]) == ("said", 3)
-    assert list((scene.state / "vm").iterdir()) == []
-    return json.loads(result["stderr"])
+    assert list(scene.state.glob("vm/*")) == []
+    report = json.loads(result["stderr"])
+    size, files = report.get("room", (0, 0))
+    assert size < 2 * 2**20 and files < 32
+    return report
 
 
 @pytest.mark.plain_only
@@ -123,7 +129,7 @@ def test_the_vmm_is_confined_and_never_gets_a_hidden_file(any_user, options):
     assert "shown-dummy" in report["received"] and "hidden-dummy" not in report["received"]
     assert (report["uid"], report["pid"], report["writable"]) == (65534, 1, [])
     assert report["interfaces"] == ["lo"] and "HOME" not in report["variables"]
-    assert set(report["sees"]) <= {"conf", "state"}
+    assert report["sees"] == ["conf"]
 
 
 @pytest.mark.plain_only
@@ -189,13 +195,13 @@ def test_garbled_changes_never_reach_beyond_the_workspace(scene):
 
 @pytest.mark.plain_only
 def test_the_host_judges_changes_and_holds_limits_whatever_the_guest_says(scene):
-    policy(scene, stand_in(scene, accel="tcg"), {"deny": ["**/.env"]}, disk="4KiB")
+    policy(scene, stand_in(scene, accel="tcg"), {"deny": ["**/.env"]}, disk="8KiB")
     scene.write(".env", "dummy")
     made = [end(), entry("/made", stat.S_IFREG | 0o4755), frame(DATA, b"new")]
     written, deleted, large, silent = scene.submit_all("run", [
         answering(*made, entry("/.env"), frame(DONE)),
         answering(*made, entry("/.env", stat.S_IFCHR), frame(DONE)),
-        answering(*made, frame(DATA, bytes(4096)), frame(DONE)),
+        answering(*made, frame(DATA, bytes(8192)), frame(DONE)),
         {"tool": "exec", "args": {"argv": answering()}, "limits": {"wall": "200ms"}}])
     assert written["result"]["changes"]["refused"] and deleted["result"]["changes"]["refused"]
     assert (large["result"]["limit"], silent["result"]["limit"]) == ("disk", "wall")
@@ -203,6 +209,90 @@ def test_the_host_judges_changes_and_holds_limits_whatever_the_guest_says(scene)
     assert tree(scene.workspace) == {".env": "dummy"}
     assert scene.result(answering(*made, frame(DONE)))["changes"]["applied"]
     assert stat.S_IMODE((scene.workspace / "made").stat().st_mode) == 0o755
+
+
+@pytest.mark.plain_only
+def test_every_entry_counts_against_disk(scene):
+    policy(scene, stand_in(scene, accel="tcg"), disk="40KiB")
+    kinds = [lambda name: entry(name, stat.S_IFDIR | 0o755), entry,
+             lambda name: entry(name, stat.S_IFLNK, "target"),
+             lambda name: entry(name) + frame(DATA, b"x") * 2]
+    for count, limit in (11, "disk"), (10, None):
+        verdicts = scene.submit_all("run", [
+            answering(end(), *(kind(f"/{index}-{n}") for n in range(count)), frame(DONE))
+            for index, kind in enumerate(kinds)])
+        assert [verdict["result"]["limit"] for verdict in verdicts] == [limit] * 4
+        assert len(list(scene.workspace.iterdir())) == (0 if limit else 40)
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("mount", [
+    "mount -t ramfs none state",
+    "mkdir l u k; mount -t overlay -o lowerdir=l,upperdir=u,workdir=k,userxattr none state"],
+    ids=["no-xattrs", "overlay"])
+def test_deletions_need_nothing_of_the_state_folder(scene, mount):
+    policy(scene, stand_in(scene, accel="tcg"))
+    for name in ("deleted", "gone/file", "anew/old", "anew/sub/old", "merged/old"):
+        scene.write(name)
+    scene.state.parent.mkdir(exist_ok=True)
+    folder = stat.S_IFDIR | 0o755
+    done = scene.host(
+        "unshare", "-rm", "sh", "-ec", f'cd ..; {mount}; cd w; exec "$@"', "sh",
+        scene.binary, "run", "--json", "-p", scene.policy_file, "--", *answering(
+            end(), *(entry(name, stat.S_IFCHR) for name in ("/gone", "/deleted", "/never")),
+            entry("/anew", folder, opaque=True), entry("/anew/sub", folder),
+            entry("/merged", folder), entry("/pipe", stat.S_IFIFO), frame(DONE)))
+    assert (done.returncode, tree(scene.workspace)) == (0, {"merged/old": ""}), done
+    paths = json.loads(done.stdout)["result"]["changes"]["paths"]
+    assert [Path(path["path"]).name for path in paths if path["change"] != "deleted"] == ["pipe"]
+
+
+HALF_RETURNED = (frame(STDOUT, b"ended\n") + end() + entry("/first")).hex()
+
+
+@pytest.mark.plain_only
+def test_a_signal_after_the_programs_end_loses_no_change(scene):
+    policy(scene, stand_in(scene, accel="tcg"))
+    rest = (entry("/second") + frame(DONE)).hex()
+    with started(scene, "--", "true", f"{HALF_RETURNED} {rest}") as process:
+        assert process.stdout.readline() == b"ended\n"
+        vmm = descendants(process.pid)[-1]
+        process.terminate()
+        status = Path(f"/proc/{process.pid}/status")
+        eventually(lambda: "ShdPnd:\t" + "0" * 16 in status.read_text())
+        os.kill(vmm, signal.SIGUSR1)
+        assert process.wait(timeout=30) == 0
+    assert sorted(tree(scene.workspace)) == ["first", "second"]
+
+
+EMBEDDER = """
+import ctypes, select, sys
+library, policy, call = (word.encode() for word in sys.argv[1:])
+cw = ctypes.CDLL(library)
+class Handle(ctypes.c_void_p): pass
+for name in "engine_open", "caller_new", "job_start", "job_finish":
+    getattr(cw, "cw_" + name).restype = Handle
+cw.cw_verdict_json.restype = ctypes.c_char_p
+heard = []
+hear = ctypes.CFUNCTYPE(ctypes.c_int, Handle, ctypes.c_int)(lambda _, fd: heard.append(fd) or 0)
+caller = cw.cw_caller_new(b".", None)
+cw.cw_caller_set_output(caller, hear, None)
+job = cw.cw_job_start(cw.cw_engine_open(policy, None), caller, call, ctypes.c_size_t(len(call)))
+while 1 not in heard and select.select([cw.cw_job_fd(job)], [], []) and cw.cw_job_step(job): pass
+cw.cw_job_signal(job, 9)
+print(cw.cw_verdict_json(cw.cw_job_finish(job), 0).decode())
+"""
+
+
+@pytest.mark.plain_only
+def test_a_run_that_is_killed_as_its_changes_return_is_no_success(scene):
+    policy(scene, stand_in(scene, accel="tcg"))
+    done = scene.host(sys.executable, "-c", EMBEDDER, scene.prefix / "lib/libcallward.so",
+                      scene.policy_file, json.dumps(as_call(["true", HALF_RETURNED])))
+    result = json.loads(done.stdout)["result"]
+    assert (result["exit_code"], result["signal"], tree(scene.workspace)) == (None, 9, {})
+    assert [violation["code"] for violation in result["violations"]] == ["changes-dropped"]
+    assert [Path(path["path"]).name for path in result["changes"]["paths"]] == ["first"]
 
 
 def test_a_file_that_could_not_be_copied_in_is_not_lost(scene):
@@ -230,7 +320,7 @@ def test_a_file_that_could_not_be_copied_in_is_not_lost(scene):
     ({"guest": "missing"}, ["true"], "no-guest", "callward vm-guest"),
     ({"version": 2}, ["true"], "sandbox-failed", "version 2"),
     ({"program": "/bin/false"}, ["true"], "sandbox-failed", "it stopped"),
-    ({"max_files": "4KiB"}, ["true"], "cannot-hold-paths", "max_files"),
+    ({"max_copy": "4KiB"}, ["true"], "cannot-hold-paths", "max_copy"),
     ({}, ["curl", "https://api.test/"], "cannot-network", "another executor"),
 ])
 def test_refusals(scene, options, call, code, words):

@@ -26,6 +26,11 @@ struct cw_change {
 struct cw_stage {
 	struct cw_files files;
 	int workspace_fd;
+	/*
+	 * For an upper folder that no overlay made, in place of its markers; else NULL. Sorted
+	 * paths (struct cw_str): a folder there is opaque, and a pipe stands for a deleted path.
+	 */
+	const struct cw_array *erased;
 	struct timespec started; /* whatever changes on the host from now on gets a later time */
 	struct cw_array changes; /* of struct cw_change, sorted */
 	struct cw_str conflict;  /* a path that changed on the host too, or "" */

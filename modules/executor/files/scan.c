@@ -105,6 +105,11 @@ static bool is_unchanged(const struct scan *s, const struct cw_change *change)
 	return cw_close_after(old, cw_close_after(new, same));
 }
 
+static bool is_erased(const struct scan *s, struct cw_str path)
+{
+	return s->stage->erased && cw_array_find(s->stage->erased, path, sizeof(path));
+}
+
 /* Reads what the run left at a path. It may have left it unreadable, and is over now. */
 static int read_upper(const struct scan *s, const struct cw_entry *entry, struct cw_change *change)
 {
@@ -114,7 +119,8 @@ static int read_upper(const struct scan *s, const struct cw_entry *entry, struct
 	if (fstatat(entry->folder_fd, entry->name, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		return cw_files_fail(&s->stage->files, "examine the run's", entry->path.ptr + 1);
 	if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode) && !S_ISLNK(st.st_mode)) {
-		change->is_skipped = !S_ISCHR(st.st_mode) || st.st_rdev != 0;
+		change->is_skipped =
+			(!S_ISCHR(st.st_mode) || st.st_rdev != 0) && !is_erased(s, entry->path);
 		return 0;
 	}
 	change->after = cw_version_of(&st);
@@ -128,9 +134,12 @@ static int read_upper(const struct scan *s, const struct cw_entry *entry, struct
 /* Returns 1 or 0, or -1: taking an opaque folder for a plain one would lose deletions. */
 static int is_opaque(const struct scan *s, struct cw_str folder)
 {
-	int fd = cw_beneath_open(s->upper, folder, O_RDONLY | O_DIRECTORY);
 	char value = 0;
+	int fd;
 
+	if (s->stage->erased)
+		return is_erased(s, folder);
+	fd = cw_beneath_open(s->upper, folder, O_RDONLY | O_DIRECTORY);
 	if (fd < 0 ||
 	    (cw_close_after(fd, (int)fgetxattr(fd, "user.overlay.opaque", &value, 1)) < 0 &&
 	     errno != ENODATA))
