@@ -13,17 +13,25 @@ struct compiler {
 };
 
 /* FNV-1a, started from the parent. Rules are trusted, so nobody can crowd the table. */
-static struct node **slot_of(const struct rules *rules, const struct node *parent,
-			     struct cw_str word)
+static uint64_t hash_of(const struct node *parent, struct cw_str word)
 {
 	uint64_t hash = (uintptr_t)parent * UINT64_C(0x9e3779b97f4a7c15);
 
 	for (size_t i = 0; i < word.len; i++)
 		hash = (hash ^ (unsigned char)word.ptr[i]) * UINT64_C(0x100000001b3);
-	for (size_t at = (size_t)(hash ^ hash >> 32);; at++) {
-		struct node **slot = &rules->table[at & rules->mask];
+	return hash ^ hash >> 32;
+}
 
-		if (!*slot || ((*slot)->parent == parent && cw_str_equal((*slot)->word, word)))
+static struct slot *slot_of(const struct rules *rules, const struct node *parent,
+			    struct cw_str word)
+{
+	uint64_t hash = hash_of(parent, word);
+
+	for (size_t at = (size_t)hash;; at++) {
+		struct slot *slot = &rules->table[at & rules->mask];
+
+		if (!slot->node || (slot->hash == hash && slot->node->parent == parent &&
+				    cw_str_equal(slot->node->word, word)))
 			return slot;
 	}
 }
@@ -31,7 +39,7 @@ static struct node **slot_of(const struct rules *rules, const struct node *paren
 const struct node *rules_child(const struct rules *rules, const struct node *parent,
 			       struct cw_str word)
 {
-	return *slot_of(rules, parent, word);
+	return slot_of(rules, parent, word)->node;
 }
 
 static int out_of_memory(struct compiler *c)
@@ -43,16 +51,20 @@ static int out_of_memory(struct compiler *c)
 static struct node *descend(struct compiler *c, struct node *parent, struct cw_str word,
 			    const struct cw_value *source)
 {
-	struct node **slot = slot_of(c->rules, parent, word), **children;
+	struct slot *slot = slot_of(c->rules, parent, word);
+	struct node **children = is_pattern(word) ? &parent->patterns : &parent->literals;
+	struct node *node = slot->node;
 
-	if (*slot || !(*slot = c->cw->alloc(c->arena, 1, sizeof(**slot))))
-		return *slot;
-	children = is_pattern(word) ? &parent->patterns : &parent->literals;
-	**slot = (struct node){
-		.word = word, .parent = parent, .sibling = *children, .any = source
-	};
-	*children = *slot;
-	return *slot;
+	if (node || !(node = c->cw->alloc(c->arena, 1, sizeof(*node))))
+		return node;
+	/* The copy of the word lies beside the node, and is fetched with it. */
+	*node = (struct node){ .word = c->cw->copy(c->arena, word),
+			       .parent = parent,
+			       .sibling = *children,
+			       .any = source };
+	*slot = (struct slot){ hash_of(parent, word), node };
+	*children = node;
+	return node;
 }
 
 /* Takes the word at *at, which may be in quotes to hold spaces. */

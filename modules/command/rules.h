@@ -25,9 +25,15 @@ struct node {
 	struct rule *rules;
 };
 
+/* Among many rules each node that is read costs a wait for memory, which the hash spares. */
+struct slot {
+	uint64_t hash;
+	struct node *node;
+};
+
 struct rules {
 	struct node root;
-	struct node **table; /* by parent and word, with open addressing */
+	struct slot *table; /* by parent and word, with open addressing */
 	size_t mask;
 	size_t count;
 	bool objects; /* the list denies or asks */
