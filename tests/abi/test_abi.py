@@ -155,7 +155,7 @@ CHANGES = {
                                           r"(?<=CW_VERB_RUN = 3,)": " CW_VERB_NEW = 9,"}, None),
     "a function gone": ("library", {r"CW_PUBLIC void cw_engine_close.*": ""}, "cw_engine_close"),
     "another parameter": ("library", {"int64_t time_ms": "int32_t time_ms"}, "cw_caller_set_time"),
-    "another symbol version": ("library", {r"CALLWARD_0\.1": "CALLWARD_9"}, "CALLWARD_0.1"),
+    "another symbol version": ("library", {r"CALLWARD_1\.0": "CALLWARD_9"}, "CALLWARD_1.0"),
     "a member in the middle": ("types", {r"(?=\n\tvoid \(\*arena_free\))": NEW_MEMBER}, "cw_host"),
     "two members swapped": ("types", {r"(.*\*action_fields.*\n)(.*\n.*\*action_details.*\n)":
                                       r"\2\1"}, "action_fields"),
