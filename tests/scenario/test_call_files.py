@@ -171,3 +171,10 @@ def test_a_signal_ends_a_run_whose_reader_has_stalled(scene):
 def test_a_run_looks_a_name_up_in_the_order_that_rules_do(scene):
     path = scene.callward("run", "--", "printenv", "PATH").stdout
     assert path.startswith("/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+
+
+@pytest.mark.parametrize("verb", ["check", "explain"])
+def test_a_second_command_does_not_hide_the_first(scene, verb):
+    assert scene.callward(verb, "-c", "ls").returncode == 0
+    done = scene.callward(verb, "-c", "cat .env", "-c", "ls")
+    assert (done.returncode, done.stdout) == (2, "") and "-c stands twice" in done.stderr

@@ -1,7 +1,4 @@
 /* callward audit: verifies, shows, exports and sums up the log. */
-#include <stdlib.h>
-
-#include "../sign/verb.h"
 #include "audit.h"
 
 static const char help[] =
@@ -69,7 +66,6 @@ int audit_find_log(struct cw_arena *arena, int argc, char **argv, const char *po
 	const struct cw_value *described = NULL;
 	struct cw_engine *engine;
 	struct cw_error err;
-	char *text;
 
 	if (argc - optind + (policy != NULL) > 1)
 		return cli_fail(
@@ -79,12 +75,10 @@ int audit_find_log(struct cw_arena *arena, int argc, char **argv, const char *po
 	if (*path)
 		return CLI_OK;
 	engine = cw_engine_open(policy, &err);
-	text = engine ? cw_engine_describe(engine, &err) : NULL;
-	if (text)
-		described = cw->json_read(arena, cw_str_of(text), &err);
+	if (engine)
+		described = cli_take_json(arena, cw_engine_describe(engine, &err), &err);
 	if (described)
 		*path = first_log(arena, cw->value_get(described, "stack"), &err);
-	free(text);
 	cw_engine_close(engine);
 	return *path ? CLI_OK : cli_fail("%s; name the log's file instead", err.message);
 }
@@ -119,5 +113,5 @@ static int dispatch(struct cw_arena *arena, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	return verb_run(dispatch, argc - 1, argv + 1);
+	return cli_run(dispatch, argc - 1, argv + 1);
 }

@@ -99,13 +99,7 @@ static int find_files(struct log_reader *reader, struct cw_error *err)
 
 const char *log_default_path(struct cw_arena *arena, struct cw_error *err)
 {
-	char *folder = cw_folder_path(CW_FOLDER_STATE, err);
-	const char *path = NULL;
-
-	if (folder)
-		path = cw_host_get()->format(arena, "%s/" LOG_DEFAULT_NAME, folder).ptr;
-	free(folder);
-	return path;
+	return cli_folder(arena, CW_FOLDER_STATE, "/" LOG_DEFAULT_NAME, err);
 }
 
 struct log_reader *log_open(const char *path, bool follow, struct cw_error *err)

@@ -1,7 +1,6 @@
 /* callward audit report */
 #include <stdlib.h>
 
-#include "../sign/verb.h"
 #include "audit.h"
 #include "summary.h"
 
@@ -25,7 +24,7 @@ static int write_page(const struct evidence *evidence, const struct summary *sum
 	if ((page && fclose(page) != 0) || rc < 0)
 		status = cli_fail("out of memory");
 	else if (output && strcmp(output, "-") != 0)
-		status = verb_write_file(evidence->arena, output, cw_str_span(text, len), 0600);
+		status = cli_write_file(evidence->arena, output, cw_str_span(text, len), 0600);
 	else
 		fwrite(text, 1, len, stdout);
 	free(text);

@@ -81,3 +81,35 @@ int cli_finish(int status)
 		return cli_fail("cannot write the output: %s", strerror(errno));
 	return status;
 }
+
+int cli_run(cli_verb_fn *verb, int argc, char **argv)
+{
+	const struct cw_host *cw = cw_host_get();
+	struct cw_arena *arena = cw->arena_new();
+	int status = arena ? verb(arena, argc, argv) : CLI_OK;
+
+	if (!arena || cw->arena_failed(arena))
+		status = cli_fail("out of memory");
+	cw->arena_free(arena);
+	return cli_finish(status);
+}
+
+bool cli_among(const char *word, const char *words)
+{
+	for (size_t len; *words; words += len + (words[len] == ' ')) {
+		len = strcspn(words, " ");
+		if (len > 0 && cw_str_is(cw_str_span(words, len), word))
+			return true;
+	}
+	return false;
+}
+
+const struct cw_value *cli_take_json(struct cw_arena *arena, char *json, struct cw_error *err)
+{
+	const struct cw_host *cw = cw_host_get();
+	const struct cw_value *value =
+		json ? cw->json_read(arena, cw->copy(arena, cw_str_of(json)), err) : NULL;
+
+	free(json);
+	return value;
+}

@@ -1,9 +1,10 @@
-/* What the command's verbs share: messages, exit statuses, colour and options. */
+/* What the command's verbs share: messages, exit statuses, colour, options and files. */
 #ifndef CW_TOOLS_CLI_H
 #define CW_TOOLS_CLI_H
 
 #include <getopt.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #include <callward/module.h>
 
@@ -56,5 +57,28 @@ const char *cli_user(void);
 
 /* Flushes standard output. Returns `status`, or fails if any output was lost. */
 int cli_finish(int status);
+
+/* Runs a verb in an arena of its own, and finishes. Both return an exit status. */
+typedef int cli_verb_fn(struct cw_arena *arena, int argc, char **argv);
+int cli_run(cli_verb_fn *verb, int argc, char **argv);
+
+/* Whether `word` is one of `words`, which spaces part. */
+bool cli_among(const char *word, const char *words);
+
+/* Reads JSON that the library returned, and frees it. Passes a NULL on. */
+const struct cw_value *cli_take_json(struct cw_arena *arena, char *json, struct cw_error *err);
+
+/* A folder of the installation's with `rest` after it, such as "/audit.jsonl"; or NULL. */
+const char *cli_folder(struct cw_arena *arena, enum cw_folder folder, const char *rest,
+		       struct cw_error *err);
+
+/* Replaces a file in one step, and never writes through a link. Returns an exit status. */
+int cli_write_file(struct cw_arena *arena, const char *path, struct cw_str text, mode_t mode);
+
+/* A new private folder under $TMPDIR, by its real path; or NULL. */
+const char *cli_scratch_make(struct cw_arena *arena, struct cw_error *err);
+
+/* Removes it and all that it holds, following no link. Accepts NULL. */
+void cli_scratch_remove(const char *folder);
 
 #endif

@@ -1,5 +1,4 @@
-/* What every way into Callward starts with: a policy, a caller, and a call from the command line.
- */
+/* What every way into Callward starts with: a policy and a caller. */
 #ifndef CW_TOOLS_DOOR_H
 #define CW_TOOLS_DOOR_H
 

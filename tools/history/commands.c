@@ -3,23 +3,20 @@
 
 /* Programs whose first operand says what they do. The others' operands are mostly data. */
 #define HAS_SUBCOMMANDS                                                                            \
-	" apt apt-get aws az brew bun bundle callward cargo composer conda deno dnf docker "       \
-	"dotnet "                                                                                  \
-	"gcloud gem gh git go gradle gradlew helm hg just kubectl make mvn npm npx pip pipx pnpm " \
-	"podman poetry rake rustup svn systemctl terraform uv yarn "
-#define INTERPRETERS " bash dash lua node perl php python ruby sh zsh "
+	"apt apt-get aws az brew bun bundle callward cargo composer conda deno dnf docker "        \
+	"dotnet gcloud gem gh git go gradle gradlew helm hg just kubectl make mvn npm npx pip "    \
+	"pipx pnpm podman poetry rake rustup svn systemctl terraform uv yarn"
+#define INTERPRETERS "bash dash lua node perl php python ruby sh zsh"
 /* Their subcommands have subcommands, as do these subcommands of any program. */
-#define HAS_GROUPS " aws az gcloud gh "
-#define GROUPS " compose config exec mod pip remote run stash submodule worktree "
+#define HAS_GROUPS "aws az gcloud gh"
+#define GROUPS "compose config exec mod pip remote run stash submodule worktree"
 
 /* The actions of these show all the files that they use. */
 #define TRANSPARENT                                                                                \
-	" : [ basename cat cd cmp cp curl cut date diff dirname du echo exit export false file "   \
-	"find "                                                                                    \
-	"grep head id jq ln ls md5sum mkdir mv printf pwd rg rm rmdir sed seq set sha256sum "      \
-	"sleep "                                                                                   \
-	"sort stat tac tail tee test touch tr true uname uniq wc which whoami "
-#define GIT_READERS " blame describe diff grep log ls-files rev-parse show status "
+	": [ basename cat cd cmp cp curl cut date diff dirname du echo exit export false file "    \
+	"find grep head id jq ln ls md5sum mkdir mv printf pwd rg rm rmdir sed seq set "           \
+	"sha256sum sleep sort stat tac tail tee test touch tr true uname uniq wc which whoami"
+#define GIT_READERS "blame describe diff grep log ls-files rev-parse show status"
 
 #define WORDS_TRIED 12
 #define WORD_MAX 200
@@ -152,7 +149,7 @@ static const char *program_of(const struct command *c)
 			c->l->cw->value_get(c->l->cw->value_at(actions, i), "argv");
 		const char *to = word_at(argv, 1);
 
-		if (is_among(word_at(argv, 0), " cd pushd ") && strlen(folder) < WORD_MAX)
+		if (cli_among(word_at(argv, 0), "cd pushd") && strlen(folder) < WORD_MAX)
 			folder = *to == '/' ? to : FORMAT(c->lesson->arena, "%s/%s", folder, to);
 	}
 	moved = path_from(c, folder);
@@ -171,8 +168,8 @@ static const char *with_subcommand(const struct command *c, const struct program
 	const char *rule = FORMAT(arena, "%s %s", program->member.key, c->words[at]);
 	const char *next = at + 1 < WORDS_TRIED ? c->words[at + 1] : NULL;
 
-	if (is_operand(next) && !is_among(c->name, INTERPRETERS) &&
-	    (is_among(c->name, HAS_GROUPS) || is_among(c->words[at], GROUPS)))
+	if (is_operand(next) && !cli_among(c->name, INTERPRETERS) &&
+	    (cli_among(c->name, HAS_GROUPS) || cli_among(c->words[at], GROUPS)))
 		return FORMAT(arena, "%s %s", rule, next);
 	return rule;
 }
@@ -182,15 +179,15 @@ static int list_rules(const struct command *c, const struct program *program, co
 {
 	struct cw_arena *arena = c->lesson->arena;
 	const char *name = program->member.key, *const *words = c->words;
-	bool interprets = is_among(c->name, INTERPRETERS);
+	bool interprets = cli_among(c->name, INTERPRETERS);
 	int count = 0, end = 0;
 
 	for (; end < WORDS_TRIED; end++) {
-		if (interprets && words[end] && is_among(words[end], " -c -e -p -r --eval ")) {
+		if (interprets && words[end] && cli_among(words[end], "-c -e -p -r --eval")) {
 			rules[count++] = FORMAT(arena, "%s %s", name, words[end]);
 			return count;
 		}
-		if (interprets && end > 0 && words[end - 1] && is_among(words[end - 1], " -m "))
+		if (interprets && end > 0 && words[end - 1] && cli_among(words[end - 1], "-m"))
 			break;
 		if (is_operand(words[end]))
 			rules[count++] = with_subcommand(c, program, end);
@@ -221,7 +218,7 @@ static const char *rule_after_options(const struct command *c, const struct prog
 static const char *rule_for(const struct command *c, const struct program *program)
 {
 	if (set_find(&program->rules, program->member.key) ||
-	    !(is_among(c->name, HAS_SUBCOMMANDS) || is_among(c->name, INTERPRETERS)))
+	    !(cli_among(c->name, HAS_SUBCOMMANDS) || cli_among(c->name, INTERPRETERS)))
 		return program->member.key;
 	if (is_operand(c->words[0]))
 		return with_subcommand(c, program, 0);
@@ -285,11 +282,11 @@ static void note_unseen_files(struct learner *l, const struct lesson *lesson)
 	const char *program = text_at(lesson->action, "argv.0");
 
 	if (!text_is(lesson->record, "verb", "run") || lesson->outcome == OUTCOME_DENY ||
-	    is_among(program, TRANSPARENT))
+	    cli_among(program, TRANSPARENT))
 		return;
 	l->runs_read = true;
 	l->runs_write |= strcmp(program, "git") != 0 ||
-			 !is_among(text_at(lesson->action, "argv.1"), GIT_READERS);
+			 !cli_among(text_at(lesson->action, "argv.1"), GIT_READERS);
 }
 
 void commands_learn(struct learner *l, const struct lesson *lesson)

@@ -52,26 +52,14 @@ int history_read(struct history *history, struct cw_error *err)
 	return rc;
 }
 
-bool is_among(const char *word, const char *words)
-{
-	size_t len = strlen(word);
-
-	if (len == 0 || strchr(word, ' '))
-		return false;
-	for (const char *at = words; (at = strstr(at + 1, word));)
-		if (at[-1] == ' ' && at[len] == ' ')
-			return true;
-	return false;
-}
-
 bool history_reason_counts(const struct cw_value *reason)
 {
 	const char *control = text_at(reason, "control"), *vote = text_at(reason, "vote");
 
 	if (strcmp(control, "optional") == 0)
-		return is_among(vote, " ask deny ");
+		return cli_among(vote, "ask deny");
 	if (strcmp(control, "sufficient") == 0)
-		return is_among(vote, " ask deny error ");
+		return cli_among(vote, "ask deny error");
 	return strcmp(control, "monitor") != 0;
 }
 
@@ -79,8 +67,8 @@ bool history_reason_counts(const struct cw_value *reason)
 static bool is_mishap(const struct cw_value *reason)
 {
 	return text_is(reason, "module", "executor") ||
-	       is_among(text_at(reason, "code"),
-			" not-recorded store-error out-of-memory cannot-run ");
+	       cli_among(text_at(reason, "code"),
+			 "not-recorded store-error out-of-memory cannot-run");
 }
 
 static enum outcome outcome_of_denial(const struct cw_value *reasons)
@@ -91,7 +79,7 @@ static enum outcome outcome_of_denial(const struct cw_value *reasons)
 	for (size_t i = 0; i < cw->value_count(reasons); i++) {
 		const struct cw_value *reason = cw->value_at(reasons, i);
 
-		if (is_among(text_at(reason, "code"), " declined approval-used "))
+		if (cli_among(text_at(reason, "code"), "declined approval-used"))
 			return OUTCOME_ASK;
 		if (history_reason_counts(reason) && !is_mishap(reason) &&
 		    !text_is(reason, "vote", "ask"))

@@ -58,7 +58,4 @@ static inline bool text_is(const struct cw_value *value, const char *path, const
 	return cw_str_is(log_text(value, path), text);
 }
 
-/* Whether `word` is one of `words`, which have a space before and after each. */
-bool is_among(const char *word, const char *words);
-
 #endif

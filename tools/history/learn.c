@@ -57,9 +57,9 @@ static void teach(struct learner *l, const struct lesson *lesson)
 
 	if (strcmp(kind, "tool") == 0)
 		tools_learn(l, lesson);
-	else if (is_among(kind, " exec opaque "))
+	else if (cli_among(kind, "exec opaque"))
 		commands_learn(l, lesson);
-	else if (is_among(kind, " read write delete "))
+	else if (cli_among(kind, "read write delete"))
 		paths_learn(l, lesson);
 	else if (strcmp(kind, "net") == 0)
 		hosts_learn(l, lesson);
@@ -71,7 +71,7 @@ static void teach(struct learner *l, const struct lesson *lesson)
 static bool is_learnable(const struct cw_value *reason)
 {
 	return cw_host_get()->value_get(reason, "action") &&
-	       is_among(text_at(reason, "module"), " core command filesystem network sql tool ");
+	       cli_among(text_at(reason, "module"), "core command filesystem network sql tool");
 }
 
 /* Whether the call was refused for something that no policy can allow. */
@@ -82,9 +82,9 @@ static bool is_banned(const struct cw_value *record)
 
 	for (size_t i = 0; i < cw->value_count(reasons); i++)
 		if (text_is(cw->value_at(reasons, i), "module", "core") &&
-		    is_among(text_at(cw->value_at(reasons, i), "code"),
-			     " protected-path cloud-metadata self-approval bad-argument bad-url "
-			     "too-large "))
+		    cli_among(text_at(cw->value_at(reasons, i), "code"),
+			      " protected-path cloud-metadata self-approval bad-argument bad-url "
+			      "too-large "))
 			return true;
 	return false;
 }

@@ -11,9 +11,9 @@
 #define PATTERN_MAX 4000
 
 #define NEED_NO_RULE                                                                               \
-	" /dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr "
+	"/dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr"
 /* In a sandbox these need the folder that they make, replace or remove a name in. */
-#define CHANGE_NAMES " cp ln mkdir mv rm rmdir sed "
+#define CHANGE_NAMES "cp ln mkdir mv rm rmdir sed"
 
 /* Its key is "/a/b", "~/a/b" or "./a/b". Arrays go by enum cw_access. */
 struct node {
@@ -55,7 +55,7 @@ static bool is_broad(const struct learner *l, const char *key, const char *path,
 		depth += *at == '/';
 	if (is_within(workspace, path) || is_within(l->home, path))
 		return true;
-	return key[0] == '~' ? is_among(key, " ~/.cache ~/.config ~/.local ~/.local/share ")
+	return key[0] == '~' ? cli_among(key, "~/.cache ~/.config ~/.local ~/.local/share")
 			     : depth < FAIR_DEPTH;
 }
 
@@ -92,8 +92,8 @@ static bool changes_names(const struct learner *l, const struct lesson *lesson)
 	/* The actions of a command's operands follow its own. */
 	for (size_t i = lesson->index; i-- > 0 && text_is(lesson->record, "verb", "run");)
 		if (text_is(l->cw->value_at(actions, i), "kind", "exec"))
-			return is_among(text_at(l->cw->value_at(actions, i), "argv.0"),
-					CHANGE_NAMES);
+			return cli_among(text_at(l->cw->value_at(actions, i), "argv.0"),
+					 CHANGE_NAMES);
 	return false;
 }
 
@@ -157,7 +157,7 @@ void paths_learn(struct learner *l, const struct lesson *lesson)
 
 	if (!*path ||
 	    (access == CW_ACCESS_WRITE && (is_descriptor || !strcmp(path, "/dev/stdin")) &&
-	     !is_among(path, " /dev/fd/1 /dev/fd/2 "))) {
+	     !cli_among(path, "/dev/fd/1 /dev/fd/2"))) {
 		bool ran =
 			lesson->outcome != OUTCOME_DENY && text_is(lesson->record, "verb", "run");
 
@@ -166,7 +166,7 @@ void paths_learn(struct learner *l, const struct lesson *lesson)
 		l->runs_write |= ran && access == CW_ACCESS_WRITE;
 		return;
 	}
-	if (is_descriptor || is_among(path, NEED_NO_RULE))
+	if (is_descriptor || cli_among(path, NEED_NO_RULE))
 		return;
 	node = is_plain_path(lesson, value) ? node_for(l, lesson, path) : NULL;
 	if (!node) {

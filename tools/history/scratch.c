@@ -1,7 +1,6 @@
 #include "scratch.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -18,20 +17,12 @@ const char *scratch_make(struct cw_arena *arena, struct cw_error *err)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM };
 	const struct sigaction noting = { .sa_handler = note_signal };
-	const struct cw_host *cw = cw_host_get();
-	const char *parent = getenv("TMPDIR");
 	struct sigaction before;
-	char path[PATH_MAX];
 
 	for (size_t i = 0; i < CLI_COUNT(signals); i++)
 		if (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
 			sigaction(signals[i], &noting, NULL);
-	parent = parent && *parent == '/' ? parent : "/tmp";
-	snprintf(path, sizeof(path), "%s/callward-trial-XXXXXX", parent);
-	if (mkdtemp(path))
-		return cw->copy(arena, cw_str_of(path)).ptr;
-	cw->fail(err, NULL, "cannot make a temporary folder in %s: %m", parent);
-	return NULL;
+	return cli_scratch_make(arena, err);
 }
 
 bool scratch_is_interrupted(void)
@@ -56,16 +47,9 @@ struct cw_engine *scratch_load(const char *folder, const char *policy, struct cw
 	return NULL;
 }
 
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status, (void)type, (void)place;
-	return remove(path);
-}
-
 void scratch_remove(const char *folder)
 {
-	if (folder)
-		nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+	cli_scratch_remove(folder);
 	if (caught) {
 		signal(caught, SIG_DFL);
 		raise(caught);

@@ -1,10 +1,9 @@
 /* Learns the catalogue: the log has a call's actions, but not which arguments they came from. */
 #include <dirent.h>
-#include <stdlib.h>
 
 #include "learn.h"
 
-#define BUILT_IN " exec shell run_code read_file write_file list_dir http_request "
+#define BUILT_IN "exec shell run_code read_file write_file list_dir http_request"
 /* The search for a tool's meanings gives up after so many calls that it could not explain. */
 #define SEARCHES_MAX 8
 #define ARGUMENTS_MAX 32
@@ -63,12 +62,10 @@ static int read_catalogue(struct learner *l, const char *folder, const char *fil
 int tools_open(struct learner *l, struct cw_error *err)
 {
 	const struct cw_value *trial = probe_call(l->arena, "shell", "command", "true");
-	char *policies = cw_folder_path(CW_FOLDER_POLICIES, err);
-	const char *folder = policies ? FORMAT(l->arena, "%s/tools", policies) : NULL;
+	const char *folder = cli_folder(l->arena, CW_FOLDER_POLICIES, "/tools", err);
 	DIR *files = folder ? opendir(folder) : NULL;
 	int rc = folder ? 0 : -1;
 
-	free(policies);
 	for (const struct dirent *file; rc == 0 && files && (file = readdir(files));)
 		rc = read_catalogue(l, folder, file->d_name, err);
 	if (files)
@@ -157,7 +154,7 @@ static const struct cw_value *actions_under(struct learner *l, const struct less
 		probe(l, lesson->arena, lines, text_at(lesson->record, "workspace"),
 		      l->cw->value_get(lesson->record, "call"));
 
-	if (is_among(text_at(verdict, "reasons.0.code"), " bad-call bad-argument bad-url "))
+	if (cli_among(text_at(verdict, "reasons.0.code"), "bad-call bad-argument bad-url"))
 		return NULL;
 	return l->cw->value_get(verdict, "actions");
 }
@@ -190,7 +187,7 @@ static bool try_meaning(struct learner *l, const struct lesson *lesson, struct t
 	meaning->word = word;
 	/* These two make no action of their own, so only their names tell. */
 	if (strcmp(word, "cwd") == 0 || strcmp(word, "method") == 0) {
-		if (!is_among(argument, *word == 'c' ? " cwd workdir " : " method ") ||
+		if (!cli_among(argument, *word == 'c' ? "cwd workdir" : "method") ||
 		    (*word == 'm' && !text_is(logged, "1.kind", "net")))
 			return false;
 	} else {
@@ -204,7 +201,7 @@ static bool try_meaning(struct learner *l, const struct lesson *lesson, struct t
 	if (meaning) {
 		meaning->word = word;
 		meaning->is_recursive = l->cw->value_bool(l->cw->value_get(like, "recursive")) &&
-					is_among(word, " read write delete ");
+					cli_among(word, "read write delete");
 		meaning->is_optional = tool->seen != 0;
 	}
 	return true;
@@ -290,7 +287,7 @@ const char *tools_explain(struct learner *l, const struct lesson *lesson)
 	tool->has_actions |= has_actions;
 	if (lesson->outcome != OUTCOME_ALLOW || !tool->has_actions || tool->catalogue)
 		return tool->lines;
-	if (is_among(tool->member.key, BUILT_IN) && tool->meanings.count == 0
+	if (cli_among(tool->member.key, BUILT_IN) && tool->meanings.count == 0
 		    ? actions_under(l, lesson, tool->lines) != NULL
 		    : explains(l, lesson, tool->lines))
 		return tool->lines;
@@ -338,7 +335,7 @@ static bool is_given(const struct learner *l, const struct tool *tool)
 	SET_EACH(struct catalogue, catalogue, &l->catalogues)
 		if (catalogue->is_needed && l->cw->value_get(catalogue->tools, tool->member.key))
 			return true;
-	return is_among(tool->member.key, BUILT_IN);
+	return cli_among(tool->member.key, BUILT_IN);
 }
 
 void tools_print_catalogue(struct learner *l)

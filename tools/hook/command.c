@@ -1,5 +1,4 @@
-/* The shell commands that we write: the hook's own, and the one that takes a call to the sandbox.
- */
+/* The shell commands that we write: the hook's own, and the one that sandboxes a call. */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -58,7 +57,7 @@ static int make_absolute(struct hook *hook, const char **path)
 
 static int pin_policy(struct hook *hook, const char **name)
 {
-	char *folder = cw_folder_path(CW_FOLDER_POLICIES, &hook->err);
+	const char *folder = cli_folder(hook->arena, CW_FOLDER_POLICIES, "", &hook->err);
 	bool installed;
 
 	if (!folder)
@@ -66,7 +65,6 @@ static int pin_policy(struct hook *hook, const char **name)
 	installed =
 		*name && !strchr(*name, '.') &&
 		access(hook->cw->format(hook->arena, "%s/%s.yaml", folder, *name).ptr, F_OK) == 0;
-	free(folder);
 	return installed ? 0 : make_absolute(hook, name);
 }
 
@@ -84,16 +82,14 @@ int command_pin(struct hook *hook)
 int command_start(struct hook *hook, const char *verb, struct cw_str *command)
 {
 	const struct cw_host *cw = hook->cw;
-	char *programs = cw_folder_path(CW_FOLDER_PROGRAMS, &hook->err);
+	const char *path = cli_folder(hook->arena, CW_FOLDER_PROGRAMS,
+				      "/" PROGRAMS_TO_BINDIR "/callward", &hook->err);
 	char program[PATH_MAX];
-	struct cw_str path;
 
-	if (!programs)
+	if (!path)
 		return -1;
-	path = cw->format(hook->arena, "%s/%s/callward", programs, PROGRAMS_TO_BINDIR);
-	free(programs);
-	if (!realpath(path.ptr, program))
-		return cw->fail(&hook->err, NULL, "cannot find %s: %s", path.ptr, strerror(errno));
+	if (!realpath(path, program))
+		return cw->fail(&hook->err, NULL, "cannot find %s: %s", path, strerror(errno));
 	*command = cw->format(hook->arena, "%s %s", quoted(hook, program).ptr, verb);
 	command_add(hook, command, "-p", hook->door.policy);
 	command_add(hook, command, "-w", hook->door.workspace);

@@ -5,14 +5,16 @@
  * receipt that is lost only has the call judged and charged again.
  */
 #include <sodium.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "hook.h"
 
+/* The number is the version of what a receipt holds. */
+#define RECEIPTS "/receipts-1"
+
 struct receipt {
 	char hash[2 * crypto_generichash_BYTES + 1];
-	struct cw_str folder, path;
+	const char *folder, *path;
 };
 
 /* What both events say of a call. */
@@ -41,16 +43,14 @@ static bool prepare(struct hook *hook, const struct message *message, struct rec
 {
 	struct cw_str text = describe(hook, message);
 	unsigned char hash[crypto_generichash_BYTES];
-	char *state = sodium_init() < 0 ? NULL : cw_folder_path(CW_FOLDER_STATE, NULL);
 
-	if (!state)
+	receipt->folder = cli_folder(hook->arena, CW_FOLDER_STATE, RECEIPTS, NULL);
+	if (!receipt->folder || sodium_init() < 0)
 		return false;
 	crypto_generichash(hash, sizeof(hash), (const unsigned char *)text.ptr, text.len, NULL, 0);
 	sodium_bin2hex(receipt->hash, sizeof(receipt->hash), hash, sizeof(hash));
-	receipt->folder = hook->cw->format(hook->arena, "%s/receipts-1", state);
 	receipt->path =
-		hook->cw->format(hook->arena, "%s/%.2s", receipt->folder.ptr, receipt->hash);
-	free(state);
+		hook->cw->format(hook->arena, "%s/%.2s", receipt->folder, receipt->hash).ptr;
 	return !hook->cw->arena_failed(hook->arena);
 }
 
@@ -59,10 +59,10 @@ void receipt_leave(struct hook *hook, const struct message *message)
 	struct receipt receipt;
 
 	if (!prepare(hook, message, &receipt) ||
-	    hook->cw->folder_make(receipt.folder.ptr, &hook->err) < 0)
+	    hook->cw->folder_make(receipt.folder, &hook->err) < 0)
 		return;
-	unlink(receipt.path.ptr);
-	if (symlink(receipt.hash, receipt.path.ptr) < 0)
+	unlink(receipt.path);
+	if (symlink(receipt.hash, receipt.path) < 0)
 		return; /* another call has just taken the place */
 }
 
@@ -72,6 +72,6 @@ bool receipt_take(struct hook *hook, const struct message *message)
 	char found[sizeof(receipt.hash)];
 
 	return prepare(hook, message, &receipt) &&
-	       readlink(receipt.path.ptr, found, sizeof(found)) == sizeof(found) - 1 &&
-	       memcmp(found, receipt.hash, sizeof(found) - 1) == 0 && unlink(receipt.path.ptr) == 0;
+	       readlink(receipt.path, found, sizeof(found)) == sizeof(found) - 1 &&
+	       memcmp(found, receipt.hash, sizeof(found) - 1) == 0 && unlink(receipt.path) == 0;
 }

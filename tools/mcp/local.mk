@@ -2,7 +2,7 @@ noinst_LTLIBRARIES += tools/mcp/libmcp.la
 tools_mcp_libmcp_la_SOURCES = tools/mcp/span.c tools/mcp/span.h tools/mcp/wire.c tools/mcp/wire.h \
 	tools/mcp/server.c tools/mcp/server.h tools/mcp/pins.c tools/mcp/pins.h
 
-mcp_libs = tools/mcp/libmcp.la tools/sign/libverb.la tools/common/libcli.la core/libcallward.la
+mcp_libs = tools/mcp/libmcp.la tools/sign/libkeys.la tools/common/libcli.la core/libcallward.la
 
 pkglibexec_PROGRAMS += tools/mcp/callward-mcp
 tools_mcp_callward_mcp_SOURCES = tools/mcp/main.c tools/mcp/mcp.h tools/mcp/loop.c \

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "../sign/keys.h"
-#include "../sign/verb.h"
 #include "mcp.h"
 #include "pins.h"
 
@@ -121,5 +120,5 @@ static int serve(struct cw_arena *arena, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	return verb_run(serve, argc, argv);
+	return cli_run(serve, argc, argv);
 }

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "../sign/keys.h"
-#include "../sign/verb.h"
 #include "pins.h"
 #include "server.h"
 
@@ -139,9 +138,9 @@ static int write_pins(struct pinning *pinning)
 	    cw->signature_make(arena, pinning->key.text, pinning->key.password, text, comment,
 			       &signature, &err) < 0)
 		return cli_fail("cannot sign the pins: %s", err.message);
-	if (verb_write_file(arena, pinning->path, text, 0644) != CLI_OK ||
-	    verb_write_file(arena, cw->format(arena, "%s.minisig", pinning->path).ptr, signature,
-			    0644) != CLI_OK)
+	if (cli_write_file(arena, pinning->path, text, 0644) != CLI_OK ||
+	    cli_write_file(arena, cw->format(arena, "%s.minisig", pinning->path).ptr, signature,
+			   0644) != CLI_OK)
 		return CLI_BAD_INPUT;
 	for (size_t i = 0; i < cw->value_count(pinning->tools); i++)
 		cli_print_lines(stdout, "pinned ", cw->value_key(pinning->tools, i).ptr);
@@ -221,5 +220,5 @@ static int pin(struct cw_arena *arena, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	return verb_run(pin, argc, argv);
+	return cli_run(pin, argc, argv);
 }

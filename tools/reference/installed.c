@@ -7,13 +7,10 @@
 
 static const struct cw_value *take_json(struct cw_arena *arena, char *text, struct cw_error *err)
 {
-	const struct cw_host *cw = cw_host_get();
-	const struct cw_value *value =
-		text ? cw->json_read(arena, cw->copy(arena, cw_str_of(text)), err) : NULL;
+	const struct cw_value *value = cli_take_json(arena, text, err);
 
 	if (!value)
 		cli_fail("%s", err->message);
-	free(text);
 	return value;
 }
 
@@ -43,14 +40,13 @@ static int add_folder(struct cw_arena *arena, struct cw_value *modules, enum cw_
 	const struct cw_host *cw = cw_host_get();
 	const char *beneath = which == CW_FOLDER_MODULES ? "" : "/modules";
 	struct cw_error err;
-	char *folder = cw_folder_path(which, &err);
+	const char *folder = cli_folder(arena, which, beneath, &err);
 	struct dirent **files = NULL;
 	int count, status = CLI_OK;
 
 	if (!folder)
 		return cli_fail("%s", err.message);
-	count = scandir(cw->format(arena, "%s%s", folder, beneath).ptr, &files, is_module,
-			alphasort);
+	count = scandir(folder, &files, is_module, alphasort);
 	if (count < 0 && which == CW_FOLDER_MODULES)
 		status = cli_fail("cannot list the modules in %s: %m", folder);
 	for (int i = 0; i < count; i++) {
@@ -67,7 +63,6 @@ static int add_folder(struct cw_arena *arena, struct cw_value *modules, enum cw_
 		free(files[i]);
 	}
 	free((void *)files);
-	free(folder);
 	return status;
 }
 

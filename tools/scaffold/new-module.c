@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "../common/cli.h"
-#include "../sign/verb.h"
 
 /* The build says where callward.pc is installed, from the data folder. */
 #ifndef DATA_TO_PKGCONFIG
@@ -44,31 +43,20 @@ struct output {
 	struct cw_str text;
 };
 
-static struct cw_str installed_folder(struct cw_arena *arena, enum cw_folder folder)
-{
-	struct cw_error err;
-	char *path = cw_folder_path(folder, &err);
-	struct cw_str copy = cw_host_get()->copy(arena, cw_str_of(path ? path : ""));
-
-	if (!path)
-		cli_fail("%s", err.message);
-	free(path);
-	return copy;
-}
-
 static int check_name(struct cw_arena *arena, const char *name)
 {
 	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
-	struct cw_str modules;
+	const char *modules;
+	struct cw_error err;
 
 	if (name[0] < 'a' || name[0] > 'z' || name[len] || len > MODULE_NAME_MAX)
 		return cli_fail("\"%s\" cannot name a module: start with a lower-case letter, and "
 				"use at most %d of those, digits and hyphens",
 				name, MODULE_NAME_MAX);
-	modules = installed_folder(arena, CW_FOLDER_MODULES);
-	if (modules.len == 0)
-		return CLI_BAD_INPUT;
-	if (access(cw_host_get()->format(arena, "%s/%s.so", modules.ptr, name).ptr, F_OK) == 0)
+	modules = cli_folder(arena, CW_FOLDER_MODULES, "", &err);
+	if (!modules)
+		return cli_fail("%s", err.message);
+	if (access(cw_host_get()->format(arena, "%s/%s.so", modules, name).ptr, F_OK) == 0)
 		return cli_fail("a module named %s is installed, and policies would get that one; "
 				"choose another name",
 				name);
@@ -76,12 +64,12 @@ static int check_name(struct cw_arena *arena, const char *name)
 }
 
 /* The folder of this installation's callward.pc; or "", if a Makefile cannot hold its name. */
-static const char *pkgconfig_folder(struct cw_arena *arena, struct cw_str data)
+static const char *pkgconfig_folder(struct cw_arena *arena, const char *data)
 {
 	const struct cw_host *cw = cw_host_get();
 	char folder[PATH_MAX];
 
-	if (realpath(cw->format(arena, "%s/" DATA_TO_PKGCONFIG, data.ptr).ptr, folder) &&
+	if (realpath(cw->format(arena, "%s/" DATA_TO_PKGCONFIG, data).ptr, folder) &&
 	    !strpbrk(folder, "\n\\\"`$#:"))
 		return cw->copy(arena, cw_str_of(folder)).ptr;
 	cli_fail("the Makefile cannot name this installation; put the folder of its callward.pc in "
@@ -104,16 +92,18 @@ static int fill_in(struct cw_arena *arena, const char *name, const char *folder,
 		   struct output *outputs)
 {
 	const struct cw_host *cw = cw_host_get();
-	struct cw_str data = installed_folder(arena, CW_FOLDER_DATA), text;
-	const char *pkgconfig;
 	struct cw_error err;
+	const char *data = cli_folder(arena, CW_FOLDER_DATA, "", &err), *pkgconfig;
+	struct cw_str text;
 
-	if (data.len == 0)
+	if (!data) {
+		cli_fail("%s", err.message);
 		return CLI_BAD_INPUT;
+	}
 	pkgconfig = pkgconfig_folder(arena, data);
 	for (size_t i = 0; i < CLI_COUNT(files); i++) {
 		struct cw_str source =
-			cw->format(arena, "%s/module-template/%s", data.ptr, files[i].source);
+			cw->format(arena, "%s/module-template/%s", data, files[i].source);
 
 		if (cw->file_read(arena, source.ptr, TEMPLATE_MAX, &text, &err) < 0) {
 			cli_fail("%s", err.message);
@@ -135,7 +125,7 @@ static int write_folder(struct cw_arena *arena, const char *folder, const struct
 		return errno == EEXIST ? cli_fail("%s exists; name a new folder", folder)
 				       : cli_fail("cannot make the folder %s: %m", folder);
 	for (size_t i = 0; i < CLI_COUNT(files); i++) {
-		if (verb_write_file(arena, outputs[i].path, outputs[i].text, 0644) == CLI_OK)
+		if (cli_write_file(arena, outputs[i].path, outputs[i].text, 0644) == CLI_OK)
 			continue;
 		while (i > 0)
 			unlink(outputs[--i].path);
@@ -174,5 +164,5 @@ static int new_module(struct cw_arena *arena, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	return verb_run(new_module, argc, argv);
+	return cli_run(new_module, argc, argv);
 }

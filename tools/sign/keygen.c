@@ -4,7 +4,6 @@
 
 #include "../common/cli.h"
 #include "keys.h"
-#include "verb.h"
 
 static const char help[] =
 	"usage: callward keygen [-s SECRET-KEY] [-p PUBLIC-KEY] [-W] [-f]\n"
@@ -87,8 +86,8 @@ static int make(struct cw_arena *arena, const struct request *request, struct se
 	    cw->key_id(arena, public_key, &id, &err) < 0)
 		return cli_fail("%s", err.message);
 	/* The public key first: a path that cannot be written must not cost an old secret key. */
-	if (verb_write_file(arena, request->public_path, public_key, 0644) != CLI_OK ||
-	    verb_write_file(arena, request->secret_path, key->text, 0600) != CLI_OK)
+	if (cli_write_file(arena, request->public_path, public_key, 0644) != CLI_OK ||
+	    cli_write_file(arena, request->secret_path, key->text, 0600) != CLI_OK)
 		return CLI_BAD_INPUT;
 	printf("secret key  %s\npublic key  %s\nkey id      %s\nas text     %s",
 	       request->secret_path, request->public_path, id.ptr,
@@ -142,5 +141,5 @@ static int keygen(struct cw_arena *arena, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	return verb_run(keygen, argc, argv);
+	return cli_run(keygen, argc, argv);
 }

@@ -2,9 +2,10 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <termios.h>
 #include <unistd.h>
+
+#include "../common/cli.h"
 
 #define KEY_FILE_MAX ((size_t)64 * 1024)
 #define PASSWORD_MAX 1024
@@ -16,13 +17,8 @@ static struct termios terminal;
 
 const char *keys_default_path(struct cw_arena *arena, const char *suffix, struct cw_error *err)
 {
-	char *folder = cw_folder_path(CW_FOLDER_STATE, err);
-	const char *path = NULL;
-
-	if (folder)
-		path = cw_host_get()->format(arena, "%s/signing%s", folder, suffix).ptr;
-	free(folder);
-	return path;
+	return cli_folder(arena, CW_FOLDER_STATE,
+			  cw_host_get()->format(arena, "/signing%s", suffix).ptr, err);
 }
 
 static void restore_and_die(int signo)

@@ -8,7 +8,6 @@
 #include "../audit/log.h"
 #include "../common/cli.h"
 #include "keys.h"
-#include "verb.h"
 
 static const char help[] =
 	"usage: callward sign [-s SECRET-KEY] [--tool NAME]... [--expires TIME]\n"
@@ -138,7 +137,7 @@ static int write_beside(struct cw_arena *arena, const char *path, const char *su
 			struct cw_str text)
 {
 	path = cw_host_get()->format(arena, "%s%s", path, suffix).ptr;
-	if (verb_write_file(arena, path, text, 0644) != CLI_OK)
+	if (cli_write_file(arena, path, text, 0644) != CLI_OK)
 		return CLI_BAD_INPUT;
 	fputs("wrote ", stdout);
 	cli_print_escaped(stdout, cw_str_of(path));
@@ -235,5 +234,5 @@ static int sign(struct cw_arena *arena, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	return verb_run(sign, argc, argv);
+	return cli_run(sign, argc, argv);
 }

@@ -4,7 +4,6 @@
 #include "../../modules/signed-tool/proof.h"
 #include "../common/cli.h"
 #include "keys.h"
-#include "verb.h"
 
 static const char help[] =
 	"usage: callward verify [-k KEY]... [--revoked ID]... [--tool NAME] FILE...\n"
@@ -107,5 +106,5 @@ static int verify(struct cw_arena *arena, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	return verb_run(verify, argc, argv);
+	return cli_run(verify, argc, argv);
 }

@@ -1,6 +1,5 @@
 pkglibexec_PROGRAMS += tools/state/callward-state
 tools_state_callward_state_SOURCES = tools/state/state.c
-tools_state_callward_state_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)
 tools_state_callward_state_LDFLAGS = $(PROGRAM_LDFLAGS)
 tools_state_callward_state_LDADD = tools/common/libcli.la core/libcallward.la
 dist_man_MANS += tools/state/callward-state.1

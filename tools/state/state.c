@@ -1,9 +1,8 @@
 /* callward state: shows and resets the counters and labels in a policy's store. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <time.h>
 
-#include "tools/common/cli.h"
+#include "../common/cli.h"
 
 /* Longer values, such as a call that waits for approval, are for --json. */
 #define TEXT_SHOWN_MAX 60
@@ -91,14 +90,11 @@ static const struct cw_value *select_rows(const struct request *request, struct 
 					  struct cw_error *err)
 {
 	const struct cw_host *cw = request->cw;
-	char *json = cw_state_list(engine, request->prefix ? request->prefix : "", err);
+	const struct cw_value *rows = cli_take_json(
+		request->arena, cw_state_list(engine, request->prefix ? request->prefix : "", err),
+		err);
 	struct cw_value *selected = cw->new_list(request->arena);
-	const struct cw_value *rows = NULL;
 
-	if (json)
-		rows = cw->json_read(request->arena, cw->copy(request->arena, cw_str_of(json)),
-				     err);
-	free(json);
 	if (!rows)
 		return NULL;
 	for (size_t i = 0; i < cw->value_count(rows); i++)
@@ -264,40 +260,33 @@ static int read_operands(struct request *request, int count, char **words)
 	return CLI_OK;
 }
 
-static int serve(struct request *request, int argc, char **argv)
+static int state(struct cw_arena *arena, int argc, char **argv)
 {
+	struct request request = { .cw = cw_host_get(), .arena = arena };
 	const struct cw_value *rows;
 	struct cw_engine *engine;
 	struct cw_error err;
 	int status;
 
-	if (read_options(request, argc, argv) != CLI_OK)
+	if (read_options(&request, argc, argv) != CLI_OK)
 		return CLI_BAD_INPUT;
-	if (request->help) {
+	if (request.help) {
 		fputs(usage, stdout);
 		return CLI_OK;
 	}
-	if (read_operands(request, argc - optind, argv + optind) != CLI_OK)
+	if (read_operands(&request, argc - optind, argv + optind) != CLI_OK)
 		return CLI_BAD_INPUT;
-	engine = cw_engine_open(request->policy, &err);
-	rows = engine ? select_rows(request, engine, &err) : NULL;
+	engine = cw_engine_open(request.policy, &err);
+	rows = engine ? select_rows(&request, engine, &err) : NULL;
 	if (!rows)
 		status = cli_fail("%s", err.message);
 	else
-		status = request->reset ? reset(request, engine, rows) : show(request, rows);
+		status = request.reset ? reset(&request, engine, rows) : show(&request, rows);
 	cw_engine_close(engine);
 	return status;
 }
 
 int main(int argc, char **argv)
 {
-	struct request request = { .cw = cw_host_get() };
-	int status;
-
-	request.arena = request.cw->arena_new();
-	if (!request.arena)
-		return cli_fail("out of memory");
-	status = serve(&request, argc, argv);
-	request.cw->arena_free(request.arena);
-	return cli_finish(status);
+	return cli_run(state, argc, argv);
 }

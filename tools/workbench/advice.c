@@ -84,7 +84,7 @@ static bool lift_rule(struct search *search, const struct cw_value *vote, struct
 		bool has_wildcard = strpbrk(get_text(rule, "value"), "*?[{");
 
 		if (strcmp(as_json(get(rule, "value")), wanted) != 0 ||
-		    (is_one_of(option, "allow read write") && wanted[1] != '!'))
+		    (cli_among(option, "allow read write") && wanted[1] != '!'))
 			continue;
 		/* Taking one path back is less than giving up a pattern. */
 		if (strcmp(module, "filesystem") == 0 && has_wildcard && *path &&
@@ -112,7 +112,7 @@ static bool answer(struct search *search, const struct cw_value *vote)
 
 	if (!uncovered && !get(vote, "entry"))
 		return false;
-	if (is_one_of(code,
+	if (cli_among(code,
 		      "opaque-command path-unknown unknown-host unknown-argument flow-unknown") ||
 	    (uncovered && cw->value_count(permits.rules) == 0))
 		return propose(search, "set", index, module,
@@ -191,7 +191,7 @@ const struct cw_value *advise(const struct door *door, const struct cw_value *po
 
 	FOR_EACH(vote, get(verdict, "votes"))
 		if (cw->value_bool(get(vote, "objects")) &&
-		    is_one_of(get_text(vote, "code"),
+		    cli_among(get_text(vote, "code"),
 			      "protected-path cloud-metadata self-approval"))
 			return advice_of("never",
 					 FORMAT("No policy can allow this call (%s).",

@@ -41,7 +41,7 @@ static int add_rule(struct coverage *coverage, const struct cw_value *entry,
 
 	if (!new)
 		return -1;
-	new->key = key_of(coverage, entry, rule, is_one_of(list, "deny ask") ? list : "");
+	new->key = key_of(coverage, entry, rule, cli_among(list, "deny ask") ? list : "");
 	new->file = file_of(coverage, entry);
 	new->rule = rule;
 	found = tsearch(new, &coverage->tree, compare);

@@ -122,7 +122,7 @@ static struct cw_value *copy_entry(const struct draft *draft, const struct cw_va
 	const char *module = get_text(entry, "module");
 	/* The paths in these modules' rules start at the workspace. */
 	bool names_files =
-		!is_one_of(module, "command filesystem network tool sql flow rate-limit");
+		!cli_among(module, "command filesystem network tool sql flow rate-limit");
 	struct cw_value *with = with_plain_keys(get(entry, "with"));
 
 	if (strpbrk(module, "./"))
@@ -176,12 +176,11 @@ static const struct cw_value *copy_tools(const struct cw_value *tools, const cha
 /* As the loader looks: an installed policy for a bare name, else beside the file first. */
 static const char *find_include(const char *file, const char *name)
 {
-	char *folder = cw_folder_path(CW_FOLDER_POLICIES, NULL);
+	const char *folder = cli_folder(lasting, CW_FOLDER_POLICIES, "", NULL);
 	bool bare = name[0] != '/' && !strchr(name, '.');
 	const char *installed = FORMAT("%s/%s%s", folder ? folder : "", name, bare ? ".yaml" : "");
 	struct stat info;
 
-	free(folder);
 	if (bare && lstat(installed, &info) == 0)
 		return installed;
 	return lstat(beside(file, name), &info) == 0 ? beside(file, name) : installed;
@@ -231,7 +230,8 @@ const struct cw_value *draft_check(const struct door *door, const struct cw_valu
 				   const struct cw_value *changes, struct cw_str call,
 				   struct cw_error *err)
 {
-	struct draft draft = { policy, changes, scratch_make(err), cw->new_map(lasting), 0 };
+	struct draft draft = { policy, changes, cli_scratch_make(lasting, err),
+			       cw->new_map(lasting), 0 };
 	const char *first = cw->value_str(cw->value_at(get(policy, "files"), 0)).ptr;
 	/* That is the file given with --include, or else the policy itself. A file is read once. */
 	const char *include = draft.root ? copy_file(&draft, first, err) : NULL;
@@ -250,6 +250,6 @@ const struct cw_value *draft_check(const struct door *door, const struct cw_valu
 		cw_verdict_free(verdict);
 	}
 	cw_engine_close(engine);
-	scratch_remove(draft.root);
+	cli_scratch_remove(draft.root);
 	return seen;
 }

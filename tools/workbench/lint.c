@@ -1,8 +1,6 @@
 /* callward lint: finds the parts of a policy that cannot work as they seem to. */
 #include "lint.h"
 
-#include "scratch.h"
-
 struct request {
 	struct door door;
 	bool json, no_sandbox, help;
@@ -57,7 +55,7 @@ enum setting {
 static bool is_hook_catalogue(const char *file)
 {
 	return is_installed(file) && strstr(file, "/tools/") &&
-	       is_one_of(basename(file), "claude-code.yaml codex.yaml cursor.yaml gemini.yaml");
+	       cli_among(basename(file), "claude-code.yaml codex.yaml cursor.yaml gemini.yaml");
 }
 
 /* A decision point and an agent's hook run nothing. Limits and executors serve only runs. */
@@ -80,11 +78,11 @@ static const struct cw_value *first_denial(const struct lint *lint, const char *
 	const struct cw_value *installed = NULL;
 
 	FOR_EACH(entry, lint->stack) {
-		if (!is_one_of(get_text(entry, "module"), modules) ||
+		if (!cli_among(get_text(entry, "module"), modules) ||
 		    says(entry, "control", "monitor") || get(entry, "when"))
 			continue;
 		FOR_EACH(rule, get(entry, "rules")) {
-			if (!is_one_of(get_text(rule, "option"), "deny deny_write"))
+			if (!cli_among(get_text(rule, "option"), "deny deny_write"))
 				continue;
 			if (is_authors(lint->policy, get_text(rule, "file")))
 				return rule;
@@ -265,10 +263,10 @@ int main(int argc, char **argv)
 	status = read_options(&request, argc, argv);
 	if (status == 0 && request.help)
 		fputs(help_text, stdout);
-	else if (status == 0 && (!(scratch = scratch_make(&err)) ||
+	else if (status == 0 && (!(scratch = cli_scratch_make(lasting, &err)) ||
 				 (status = lint_policy(&request, scratch, &err)) < 0))
 		status = cli_fail("%s", err.message);
 	door_close(&request.door);
-	scratch_remove(scratch);
+	cli_scratch_remove(scratch);
 	return workbench_finish(status);
 }

@@ -66,7 +66,7 @@ static void offer_host(struct permits *permits, const char *host, int port)
 static void offer_sql(struct permits *permits, const struct cw_value *action)
 {
 	const char *access = get_text(action, "access");
-	bool of_table = is_one_of(access, "read write ddl");
+	bool of_table = cli_among(access, "read write ddl");
 	const char *name = get_text(action, of_table ? "table" : access);
 
 	permits->option = of_table ? access : FORMAT("%ss", access);
@@ -81,10 +81,10 @@ struct permits permits_for(const struct cw_value *action, const char *workspace)
 	struct permits permits = { .option = "allow", .rules = cw->new_list(lasting) };
 	const char *kind = get_text(action, "kind");
 
-	if (is_one_of(kind, "exec opaque")) {
+	if (cli_among(kind, "exec opaque")) {
 		permits.module = "command";
 		offer_commands(&permits, get(action, "argv"));
-	} else if (is_one_of(kind, "read write delete")) {
+	} else if (cli_among(kind, "read write delete")) {
 		permits.module = "filesystem";
 		permits.option = strcmp(kind, "read") == 0 ? "read" : "write";
 		if (get(action, "path"))

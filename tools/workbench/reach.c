@@ -1,6 +1,5 @@
 /* Entries that no action reaches, and tools whose actions no entry could permit. */
 #include <glob.h>
-#include <stdlib.h>
 
 #include "lint.h"
 
@@ -51,15 +50,15 @@ static bool could_permit(const struct cw_value *entry, const char *tool, const c
 	if (!list_has(get(entry, "roles"), "permitter") || says(entry, "control", "monitor") ||
 	    !hears(entry, tool, kind))
 		return false;
-	if (!is_one_of(get_text(entry, "module"), RULE_MODULES))
+	if (!cli_among(get_text(entry, "module"), RULE_MODULES))
 		return true;
 	if (says(entry, "module", "tool"))
 		return tool_entry_lists(entry, tool) || get(with, "unknown");
 	FOR_EACH(list, with) {
 		const char *option = cw->value_key(with, list_index).ptr;
 
-		if (cw->value_count(list) > 0 && !is_one_of(option, "deny deny_write hosts") &&
-		    !(strcmp(option, "read") == 0 && is_one_of(kind, "write delete")))
+		if (cw->value_count(list) > 0 && !cli_among(option, "deny deny_write hosts") &&
+		    !(strcmp(option, "read") == 0 && cli_among(kind, "write delete")))
 			return true;
 	}
 	return false;
@@ -76,19 +75,18 @@ static bool is_permittable(const struct lint *lint, const char *tool, const char
 /* Whether a catalogue that `hook` or `mcp` may add to the policy lists the tool. */
 static bool is_in_installed_catalogue(const char *tool)
 {
-	char *folder = cw_folder_path(CW_FOLDER_POLICIES, NULL);
+	const char *pattern = cli_folder(lasting, CW_FOLDER_POLICIES, "/tools/*.yaml", NULL);
 	struct cw_error ignored;
 	glob_t files = { 0 };
 	bool found = false;
 
-	if (folder && glob(FORMAT("%s/tools/*.yaml", folder), 0, NULL, &files) == 0)
+	if (pattern && glob(pattern, 0, NULL, &files) == 0)
 		for (size_t i = 0; i < files.gl_pathc && !found; i++)
 			found = cw->value_get(
 				get(cw->value_at(read_yaml(files.gl_pathv[i], &ignored), 0),
 				    "tools"),
 				tool);
 	globfree(&files);
-	free(folder);
 	return found;
 }
 
@@ -98,7 +96,7 @@ static bool listing_could_reach(const struct cw_value *listing, const struct cw_
 		const char *meaning = cw->value_key(listing, argument_index).ptr;
 
 		/* What runs a program may do anything, and another module's meaning is its own. */
-		if (!is_one_of(meaning, "cwd method language url read write delete sql") ||
+		if (!cli_among(meaning, "cwd method language url read write delete sql") ||
 		    hears_kind(entry, strcmp(meaning, "url") == 0 ? "net" : meaning))
 			return true;
 	}
@@ -110,7 +108,7 @@ static bool could_reach(const struct lint *lint, const char *name, const struct 
 {
 	bool listed = false;
 
-	if (strpbrk(name, "*?[{\\") || is_one_of(name, "connect apply") ||
+	if (strpbrk(name, "*?[{\\") || cli_among(name, "connect apply") ||
 	    is_in_installed_catalogue(name))
 		return true;
 	FOR_EACH(tool, get(lint->policy, "tools")) {
@@ -140,7 +138,7 @@ static const char *why_idle(const struct lint *lint, const struct cw_value *entr
 		return FORMAT("no tool in %s is both known to the policy and has an action that it "
 			      "judges",
 			      as_json(get(when, "tools")));
-	if (is_one_of(get_text(entry, "module"), "command tool") && cw->value_count(with) == 0)
+	if (cli_among(get_text(entry, "module"), "command tool") && cw->value_count(with) == 0)
 		return "it has no rules";
 	return NULL;
 }
@@ -175,7 +173,7 @@ static const struct cw_value *entry_leaving_out(const struct lint *lint, const c
 		if (says(entry, "control", "sufficient") && could_permit(entry, tool, "tool"))
 			excepting_file = get_text(entry, "file");
 		if (says(entry, "module", "tool") && !says(entry, "file", excepting_file) &&
-		    is_one_of(get_text(entry, "control"), "required requisite") &&
+		    cli_among(get_text(entry, "control"), "required requisite") &&
 		    hears(entry, tool, "tool") && !get(get(entry, "when"), "agents") &&
 		    get(get(entry, "with"), "allow") && !tool_entry_lists(entry, tool))
 			return entry;

@@ -117,7 +117,7 @@ int scene_open(struct scene *scene, const struct cw_value *suite, const struct d
 	const struct cw_value *policy = get(suite, "policy");
 	const struct cw_value *files = get(suite, "files"), *links = get(suite, "links");
 
-	*scene = (struct scene){ .root = scratch_make(err), .settings = *given };
+	*scene = (struct scene){ .root = cli_scratch_make(lasting, err), .settings = *given };
 	if (!scene->root || make_folders(scene, policy || files || links, err) < 0 ||
 	    choose_policy(scene, policy, err) < 0 ||
 	    make_each(scene, files, scratch_write, err) < 0)
@@ -127,7 +127,7 @@ int scene_open(struct scene *scene, const struct cw_value *suite, const struct d
 
 void scene_close(struct scene *scene)
 {
-	scratch_remove(scene->root);
+	cli_scratch_remove(scene->root);
 }
 
 int scene_trial(struct scene *scene, struct door *door, struct cw_error *err)

@@ -2,41 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define OPEN_FOLDERS_MAX 16
-
-const char *scratch_make(struct cw_error *err)
-{
-	const char *parent = getenv("TMPDIR");
-	char path[PATH_MAX], real[PATH_MAX];
-
-	parent = parent && *parent ? parent : "/tmp";
-	snprintf(path, sizeof(path), "%s/callward-XXXXXX", parent);
-	if (mkdtemp(path) && realpath(path, real))
-		return FORMAT("%s", real);
-	cw->fail(err, NULL, "cannot make a temporary folder in %s: %s", parent, strerror(errno));
-	return NULL;
-}
-
-static int remove_one(const char *path, const struct stat *info, int kind, struct FTW *walk)
-{
-	(void)info;
-	(void)kind;
-	(void)walk;
-	remove(path);
-	return 0;
-}
-
-void scratch_remove(const char *root)
-{
-	if (root)
-		nftw(root, remove_one, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
 
 static int fail_to_make(const char *path, struct cw_error *err)
 {

@@ -1,13 +1,8 @@
-/* Temporary folders, and what is written into them. */
+/* What is written into temporary folders. */
 #ifndef CW_WORKBENCH_SCRATCH_H
 #define CW_WORKBENCH_SCRATCH_H
 
 #include "workbench.h"
-
-/* A new folder of our own under $TMPDIR, by its real path. */
-const char *scratch_make(struct cw_error *err);
-/* Removes it and all that it holds, following no link. Accepts NULL. */
-void scratch_remove(const char *root);
 
 /*
  * These make `path` and the folders above it, and refuse one that exists or that would lead out of

@@ -108,7 +108,7 @@ static void file_exceptions(struct shadows *shadows, const struct cw_value *entr
 
 	if (says(entry, "control", "sufficient") && !get(entry, "when") && !get(with, "ask") &&
 	    !get(with, "deny") && !get(with, "deny_write") &&
-	    !is_one_of(get_text(entry, "module"), "network sql"))
+	    !cli_among(get_text(entry, "module"), "network sql"))
 		file_list(shadows, exception_scope(entry), entry,
 			  says(entry, "module", "filesystem") ? "write" : "allow");
 }
@@ -133,13 +133,13 @@ static bool check_beaten(struct shadows *shadows, const struct cw_value *entry, 
 	static const char fault[] = "has no effect: all that it fits is decided by";
 	const char *module = get_text(entry, "module");
 
-	if (is_one_of(get_text(rule, "option"), "deny deny_write functions statements"))
+	if (cli_among(get_text(rule, "option"), "deny deny_write functions statements"))
 		return false;
 	/* Beside an ask rule, a path or a host may still be what grants it to the sandbox. */
 	return report_wider(shadows, rule, FORMAT("%zu/deny", index), keys, "dead-rule", fault) ||
 	       (!says(entry, "control", "monitor") &&
 		report_wider(shadows, rule, FORMAT("all/%s", module), keys, "dead-rule", fault)) ||
-	       (!says(rule, "option", "ask") && !is_one_of(module, "filesystem network") &&
+	       (!says(rule, "option", "ask") && !cli_among(module, "filesystem network") &&
 		report_wider(shadows, rule, FORMAT("%zu/ask", index), keys, "dead-rule", fault));
 }
 
@@ -169,10 +169,10 @@ int lint_rules(struct lint *lint, struct cw_error *err)
 	struct shadows shadows = { .lint = lint };
 
 	FOR_EACH(entry, lint->stack)
-		if (is_one_of(get_text(entry, "module"), MODULES))
+		if (cli_among(get_text(entry, "module"), MODULES))
 			file_entry(&shadows, entry, entry_index);
 	FOR_EACH(entry, lint->stack) {
-		if (!is_one_of(get_text(entry, "module"), MODULES))
+		if (!cli_among(get_text(entry, "module"), MODULES))
 			continue;
 		FOR_EACH(rule, get(entry, "rules"))
 			check_rule(&shadows, entry, entry_index, rule);

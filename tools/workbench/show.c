@@ -52,9 +52,9 @@ static void show_actions(const struct cw_value *explanation)
 
 static const char *amount_of(const char *limit, int64_t amount)
 {
-	if (is_one_of(limit, "cpu wall"))
+	if (cli_among(limit, "cpu wall"))
 		return cw->format_duration(lasting, amount).ptr;
-	if (is_one_of(limit, "open_files processes"))
+	if (cli_among(limit, "open_files processes"))
 		return FORMAT("%lld", (long long)amount);
 	return cw->format_size(lasting, amount).ptr;
 }

@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "scratch.h"
-
 #define YAML_FILE_MAX ((size_t)64 * 1024 * 1024)
 
 const struct cw_host *cw;
@@ -51,16 +49,6 @@ bool list_has(const struct cw_value *list, const char *text)
 	FOR_EACH(item, list)
 		if (cw_str_is(cw->value_str(item), text))
 			return true;
-	return false;
-}
-
-bool is_one_of(const char *word, const char *words)
-{
-	for (size_t len; *words; words += len + (words[len] == ' ')) {
-		len = strcspn(words, " ");
-		if (cw_str_is(cw_str_span(words, len), word))
-			return true;
-	}
 	return false;
 }
 
@@ -123,23 +111,19 @@ const struct cw_value *read_yaml(const char *path, struct cw_error *err)
 
 static const struct cw_value *describe_engine(struct cw_engine *engine, struct cw_error *err)
 {
-	char *json = cw_engine_describe(engine, err);
-	const struct cw_value *policy = json ? cw->json_read(lasting, cw_str_of(json), err) : NULL;
-
-	free(json);
-	return policy;
+	return cli_take_json(lasting, cw_engine_describe(engine, err), err);
 }
 
 /* With --include the first file is the included one, so the policy is also loaded alone. */
 static const struct cw_value *describe_alone(const char *policy, struct cw_error *err)
 {
-	const char *scratch = scratch_make(err);
+	const char *scratch = cli_scratch_make(lasting, err);
 	struct cw_engine *engine =
 		scratch ? cw_engine_open_trial(policy, NULL, scratch, err) : NULL;
 	const struct cw_value *described = engine ? describe_engine(engine, err) : NULL;
 
 	cw_engine_close(engine);
-	scratch_remove(scratch);
+	cli_scratch_remove(scratch);
 	return described;
 }
 
@@ -165,12 +149,8 @@ bool is_installed(const char *file)
 {
 	static const char *installed;
 
-	if (!installed) {
-		char *folder = cw_folder_path(CW_FOLDER_POLICIES, NULL);
-
-		installed = folder ? FORMAT("%s/", folder) : NULL;
-		free(folder);
-	}
+	if (!installed)
+		installed = cli_folder(lasting, CW_FOLDER_POLICIES, "/", NULL);
 	/* The built-in tools are listed in no file. */
 	return file[0] != '/' || (installed && cw_str_starts(cw_str_of(file), installed));
 }

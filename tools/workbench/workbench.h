@@ -32,9 +32,6 @@ int64_t get_int(const struct cw_value *map, const char *key);
 bool says(const struct cw_value *map, const char *key, const char *text);
 
 bool list_has(const struct cw_value *list, const char *text);
-/* Whether `word` is among `words`, which are parted by single spaces. */
-bool is_one_of(const char *word, const char *words);
-
 struct cw_value *new_text(const char *text);
 void put_text(struct cw_value *map, const char *key, const char *text);
 void put_int(struct cw_value *map, const char *key, int64_t number);
