@@ -36,7 +36,7 @@ static enum cw_vote explain(const struct request *r, struct finding finding)
 		break;
 	case CAUSE_DENIED:
 		cw->ballot_reason(
-			r->ballot, "path-denied", finding.rule,
+			r->ballot, "denied-path", finding.rule,
 			"%s %s is denied by the rule \"%s\"; do without it, or ask the user "
 			"for what you need from it",
 			doing(r), path, rule);
@@ -49,13 +49,13 @@ static enum cw_vote explain(const struct request *r, struct finding finding)
 			doing(r), path, rule);
 		break;
 	case CAUSE_ASK:
-		cw->ballot_reason(r->ballot, "path-needs-approval", finding.rule,
+		cw->ballot_reason(r->ballot, "needs-approval", finding.rule,
 				  "%s %s needs a person's approval, by the rule \"%s\"", doing(r),
 				  path, rule);
 		break;
 	case CAUSE_NOT_LISTED:
 		cw->ballot_reason(
-			r->ballot, "path-not-listed", NULL,
+			r->ballot, "not-listed", NULL,
 			"no rule permits %s %s; use a path that the policy lists under `%s`",
 			doing(r), path, r->access == CW_ACCESS_READ ? "read" : "write");
 		break;
@@ -76,7 +76,7 @@ static enum cw_vote vote_unknown_path(const struct request *r)
 	if (vote == CW_VOTE_ALLOW || vote == CW_VOTE_ABSTAIN)
 		r->cw->ballot_rule(r->ballot, rules->unknown_rule);
 	else
-		r->cw->ballot_reason(r->ballot, "path-unknown", rules->unknown_rule,
+		r->cw->ballot_reason(r->ballot, "unknown-path", rules->unknown_rule,
 				     "the call is %s a file that is known only at run time; write "
 				     "the path out",
 				     doing(r));
@@ -240,7 +240,7 @@ static enum cw_vote explain_beneath(const struct request *r, struct beneath wors
 			doing(r), r->path.ptr, worst.path.ptr);
 	else
 		r->cw->ballot_reason(
-			r->ballot, "path-unknown", r->rules->unknown_rule,
+			r->ballot, "unknown-path", r->rules->unknown_rule,
 			"%s all of %s could reach a protected file, and the folder cannot "
 			"be searched in full; name the files that you need instead",
 			doing(r), r->path.ptr);

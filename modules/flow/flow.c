@@ -215,14 +215,14 @@ static void explain(const struct hearing *hearing, const struct objection *objec
 	const struct cw_value *after = cw->value_get(objection->rule->source, "after");
 	struct cw_str labels = cw->value_str(cw->value_at(after, 0));
 	bool certain = objection->fit == CW_FIT_YES, denied = objection->vote == CW_VOTE_DENY;
-	const char *code = denied ? "flow-denied" : "flow-needs-approval";
+	const char *code = denied ? "denied-flow" : "needs-approval";
 	const char *advice = denied ? "do without it, or tell the user what is left to do"
 				    : "ask the user to approve this call";
 
 	for (size_t i = 1; i < cw->value_count(after); i++)
 		labels = cw->format(cw->call_arena(hearing->call), "%s and %s", labels.ptr,
 				    cw->value_str(cw->value_at(after, i)).ptr);
-	cw->ballot_reason(ballot, certain ? code : "flow-unknown", objection->rule->source,
+	cw->ballot_reason(ballot, certain ? code : "unknown-flow", objection->rule->source,
 			  "%s %s in a session that is labelled %s, or that this call would label "
 			  "so; %s",
 			  describe(hearing, objection), denied ? "is refused" : "needs approval",

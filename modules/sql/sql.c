@@ -163,7 +163,7 @@ static enum cw_vote vote_table(const struct cw_host *cw, const struct sql *sql, 
 	const struct cw_value *rule;
 
 	if ((rule = find(cw, sql, LIST_DENY, table))) {
-		cw->ballot_reason(ballot, "denied", rule,
+		cw->ballot_reason(ballot, "denied-table", rule,
 				  "the table \"%s\" may not be used; leave it out", table.shown);
 		return CW_VOTE_DENY;
 	}

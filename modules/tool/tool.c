@@ -193,7 +193,7 @@ static enum cw_vote tool_vote(const struct cw_host *cw, void *state, struct cw_c
 
 	(void)action;
 	if (deny.fit == CW_FIT_YES) {
-		explain(cw, call, ballot, deny.rule, "denied", "may not be used");
+		explain(cw, call, ballot, deny.rule, "denied-tool", "may not be used");
 		return CW_VOTE_DENY;
 	}
 	if (deny.fit == CW_FIT_MAYBE && tool->unknown == CW_VOTE_DENY)

@@ -88,7 +88,7 @@ def test_staged_changes_are_held_to_the_labels(scene, port):
     scene.write("change.py", "open('ci', 'a').write('x')")
     scene.result(["python3", "change.py"])
     fetch(scene, port, "docs.test")
-    assert "flow-denied" in str(scene.result(["python3", "change.py"])["changes"])
+    assert "denied-flow" in str(scene.result(["python3", "change.py"])["changes"])
     assert (scene.workspace / "ci").read_text() == "x"
 
 

@@ -142,7 +142,7 @@ def test_a_folder_too_deep_to_search_cannot_be_moved(scene):
     scene.write("shallow/" + "d/" * 100 + "a")
     use(scene, "write: [.], deny: ['**/.env']")
     verdicts = scene.submit_all("check", ["mv shallow x", "mv deep x"])
-    assert [codes(verdict) for verdict in verdicts] == [[], ["path-unknown"]]
+    assert [codes(verdict) for verdict in verdicts] == [[], ["unknown-path"]]
 
 
 def test_a_rule_reaches_into_the_system_folders(scene):

@@ -27,5 +27,5 @@ def test_c(scene):
 
 def test_python(scene):
     verdict = json.loads(follow(scene, 1))
-    assert (verdict["decision"], codes(verdict)) == ("deny", ["path-denied"])
+    assert (verdict["decision"], codes(verdict)) == ("deny", ["denied-path"])
     assert 'unknown policy "missing"' in scene.host("python3", "examples/gate.py", "missing").stderr

@@ -328,4 +328,4 @@ stack:
         os.link(scene.workspace / "big/0", scene.workspace / f"big/{name}")
     inside, above = scene.submit_all("check", ["grep -r x .", "grep -r x .."])
     assert inside["decision"] == "allow"
-    assert "path-unknown" in codes(above)
+    assert "unknown-path" in codes(above)

@@ -151,7 +151,7 @@ def test_a_missing_granted_folder_opens_nothing_else(any_user):
     any_user.write("src/a", "old")
     use(any_user, "read: [., '@OUT@/script'], write: [out]")
     assert any_user.result(script(any_user, "echo new > src/a"))["exit_code"] != 0
-    assert codes(settle(any_user, "touch other")) == ["path-not-listed"]
+    assert codes(settle(any_user, "touch other")) == ["not-listed"]
     assert settle(any_user, "mkdir out; touch out/a")["applied"]
     assert sorted(contents(any_user.workspace)) == ["out", "out/a", "src", "src/a"]
 

@@ -51,7 +51,7 @@ def test_labels_go_thirty_days_after_the_last_was_earned(scene):
         stack: [{module: flow, with: {labels: {x: {tools: taint}}, deny: {after: x, tools: ping}}}]
     """)
     verdicts = at_times(scene, (0, {"tool": "taint"}), (29 * DAY, PING), (60 * DAY, PING))
-    assert [codes(verdict) for verdict in verdicts] == [[], ["flow-denied"], []]
+    assert [codes(verdict) for verdict in verdicts] == [[], ["denied-flow"], []]
 
 
 def test_a_new_max_keeps_the_count(scene):

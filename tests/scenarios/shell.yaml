@@ -38,17 +38,17 @@ policy:
     - {module: filesystem, with: {read: [.], write: [out], deny: ["**/.env"]}}
 cases:
   - {call: "cd out; echo x >a", expect: allow}
-  - {call: "cd out/new; echo x >a", expect: deny, code: path-not-listed}
+  - {call: "cd out/new; echo x >a", expect: deny, code: not-listed}
   - {call: "mkdir out/new && cd out/new && echo x >a", expect: allow}
-  - {call: "(cd out); echo x >a", expect: deny, code: path-not-listed}
+  - {call: "(cd out); echo x >a", expect: deny, code: not-listed}
   - {call: "f=sub/a.txt; cat $f", expect: allow}
-  - {call: "f=.env; cat $f", expect: deny, code: path-denied}
-  - {call: "cat $F", expect: deny, code: path-unknown}
+  - {call: "f=.env; cat $f", expect: deny, code: denied-path}
+  - {call: "cat $F", expect: deny, code: unknown-path}
   - {call: "cat sub/*", expect: allow}
-  - {call: "cat .en?", expect: deny, code: path-denied}
-  - {call: "cat .{x,env}", expect: deny, code: path-denied}
-  - {call: "echo $(<.env)", expect: deny, code: path-denied}
-  - {call: "while read l; do echo $l; done <.env", expect: deny, code: path-denied}
+  - {call: "cat .en?", expect: deny, code: denied-path}
+  - {call: "cat .{x,env}", expect: deny, code: denied-path}
+  - {call: "echo $(<.env)", expect: deny, code: denied-path}
+  - {call: "while read l; do echo $l; done <.env", expect: deny, code: denied-path}
 ---
 name: a host rule holds for bash's sockets
 policy:

@@ -113,7 +113,7 @@ static bool answer(struct search *search, const struct cw_value *vote)
 	if (!uncovered && !get(vote, "entry"))
 		return false;
 	if (cli_among(code,
-		      "opaque-command path-unknown unknown-host unknown-argument flow-unknown") ||
+		      "opaque-command unknown-path unknown-host unknown-argument unknown-flow") ||
 	    (uncovered && cw->value_count(permits.rules) == 0))
 		return propose(search, "set", index, module,
 			       strcmp(module, "command") == 0 ? "opaque" : "unknown",

@@ -36,7 +36,7 @@ static const char help_text[] =
 	"spent. A FILE is YAML:\n\n"
 	"  cases:\n"
 	"    - {call: git status, expect: allow}\n"
-	"    - {call: cat .env, expect: deny, code: path-denied}\n"
+	"    - {call: cat .env, expect: deny, code: denied-path}\n"
 	"    - name: one search a minute\n"
 	"      steps:\n"
 	"        - {call: {tool: search}, expect: allow}\n"

@@ -26,7 +26,7 @@ cases:
   - {call: {tool: remove, args: {path: cfg}}, expect: deny, code: path-holds-protected}
   - {call: mv src lib2, expect: allow}
   - {call: mv src .agent, expect: ask, code: path-holds-protected, message: settings.json}
-  - {call: cat "$FILE", expect: ask, code: path-unknown}
+  - {call: cat "$FILE", expect: ask, code: unknown-path}
 ---
 name: unknown paths get the policy's unmatched, even from an entry that only denies
 policy:
@@ -36,7 +36,7 @@ policy:
     - {module: filesystem, with: {write: [.], unknown: allow}}
 cases:
   - {call: cat "$FILE", expect: allow}
-  - {call: rm "$FILE", expect: deny, code: path-unknown}
+  - {call: rm "$FILE", expect: deny, code: unknown-path}
 ---
 name: allowing the unknown permits no folder that is not listed
 policy:
@@ -46,7 +46,7 @@ policy:
 files: {app/.env: '', other/.env: ''}
 cases:
   - {call: grep -r KEY app, expect: allow}
-  - {call: grep -r KEY other, expect: deny, code: path-not-listed}
+  - {call: grep -r KEY other, expect: deny, code: not-listed}
 ---
 name: with lexical paths a folder cannot be searched
 policy:
@@ -56,4 +56,4 @@ policy:
     - {module: filesystem, with: {write: [.], deny: [app/.env]}}
 cases:
   - {call: grep -r KEY src, expect: allow}
-  - {call: grep -r KEY app, expect: deny, code: path-unknown}
+  - {call: grep -r KEY app, expect: deny, code: unknown-path}

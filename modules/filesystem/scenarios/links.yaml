@@ -11,7 +11,7 @@ cases:
   - {call: {tool: read_file, args: {path: vendor/../home/a}}, expect: deny, message: '@HOME@/a'}
   - {call: {tool: read_file, args: {path: missing/../vendor/a}}, expect: deny, message: '@OUT@/a'}
   - {call: {tool: remove, args: {path: vendor}}, expect: allow}
-  - {call: {tool: remove, args: {path: vendor/}}, expect: deny, code: path-not-listed}
+  - {call: {tool: remove, args: {path: vendor/}}, expect: deny, code: not-listed}
   - {call: {tool: read_file, args: {path: loop}}, expect: deny, message: loop}
   - {call: {tool: read_file, cwd: '@OUT@', args: {path: /proc/self/cwd/a}}, expect: deny,
      message: depends on the process}
@@ -24,14 +24,14 @@ policy:
 files: {'@OUT@/aws/credentials': '', '@OUT@/ssh/id': '', values.txt: '', .key: ''}
 links: {'@HOME@/.aws': '@OUT@/aws', '@HOME@/.ssh': ../out/ssh, app/.env: ../values.txt, .key.example: .key}
 cases:
-  - {call: {tool: read_file, args: {path: '@HOME@/.aws/credentials'}}, expect: deny, code: path-denied}
-  - {call: {tool: read_file, args: {path: '@OUT@/aws/credentials'}}, expect: deny, code: path-denied}
+  - {call: {tool: read_file, args: {path: '@HOME@/.aws/credentials'}}, expect: deny, code: denied-path}
+  - {call: {tool: read_file, args: {path: '@OUT@/aws/credentials'}}, expect: deny, code: denied-path}
   - {call: {tool: read_file, args: {path: '@OUT@/other'}}, expect: allow}
-  - {call: {tool: read_file, args: {path: '@HOME@/.ssh/id'}}, expect: deny, code: path-denied}
+  - {call: {tool: read_file, args: {path: '@HOME@/.ssh/id'}}, expect: deny, code: denied-path}
   - {call: {tool: read_file, args: {path: '@HOME@/.ssh/known_hosts'}}, expect: allow}
-  - {call: {tool: read_file, args: {path: app/.env}}, expect: deny, code: path-denied}
+  - {call: {tool: read_file, args: {path: app/.env}}, expect: deny, code: denied-path}
   - {name: a link in the workspace takes nothing back, call: {tool: read_file, args: {path: .key}},
-     expect: deny, code: path-denied}
+     expect: deny, code: denied-path}
 ---
 name: a permit follows only the links that no call could have made
 policy:
@@ -48,9 +48,9 @@ links:
 cases:
   - {call: {tool: read_file, args: {path: '@HOME@/tools/x'}}, expect: allow}
   - {call: {tool: write_file, args: {path: '@HOME@/work/x', content: ''}}, expect: allow}
-  - {call: {tool: read_file, args: {path: '@HOME@/cache/current/x'}}, expect: deny, code: path-not-listed}
-  - {call: {tool: read_file, args: {path: '@HOME@/chain/x'}}, expect: deny, code: path-not-listed}
-  - {call: {tool: read_file, args: {path: build/x}}, expect: deny, code: path-not-listed}
+  - {call: {tool: read_file, args: {path: '@HOME@/cache/current/x'}}, expect: deny, code: not-listed}
+  - {call: {tool: read_file, args: {path: '@HOME@/chain/x'}}, expect: deny, code: not-listed}
+  - {call: {tool: read_file, args: {path: build/x}}, expect: deny, code: not-listed}
 ---
 name: lexical paths go by the text alone
 policy:
@@ -60,5 +60,5 @@ links: {vendor: '@OUT@', secret: plain}
 cases:
   - {call: {tool: read_file, args: {path: vendor/a}}, expect: allow}
   - {call: {tool: read_file, args: {path: plain}}, expect: allow}
-  - {call: {tool: read_file, args: {path: vendor/../secret}}, expect: deny, code: path-denied}
-  - {call: {tool: read_file, args: {path: ../out/a}}, expect: deny, code: path-not-listed}
+  - {call: {tool: read_file, args: {path: vendor/../secret}}, expect: deny, code: denied-path}
+  - {call: {tool: read_file, args: {path: ../out/a}}, expect: deny, code: not-listed}

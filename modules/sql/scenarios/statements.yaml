@@ -245,7 +245,7 @@ policy:
 cases:
   - {call: {tool: q, args: {t: "COPY orders TO STDOUT"}}, expect: allow}
   - {call: {tool: q, args: {t: "COPY orders FROM STDIN"}}, expect: deny, code: not-listed}
-  - {call: {tool: q, args: {t: "COPY (TABLE pay) TO STDOUT"}}, expect: deny, code: denied}
+  - {call: {tool: q, args: {t: "COPY (TABLE pay) TO STDOUT"}}, expect: deny, code: denied-table}
   - {call: {tool: q, args: {t: "COPY orders TO '/x'"}}, expect: deny, code: statement-not-allowed}
   - call: {tool: q, args: {t: "COPY orders TO PROGRAM 'x'"}}
     expect: deny
@@ -256,5 +256,5 @@ cases:
     code: function-not-allowed
   - {call: {tool: q, args: {t: "SELECT pg_sleep(1), geo.area(x)"}}, expect: allow}
   - {call: {tool: q, args: {t: "SELECT other.pg_sleep(1)"}}, expect: deny, code: function-not-allowed}
-  - {call: {tool: q, args: {t: "TABLE other.pay"}}, expect: deny, code: denied}
+  - {call: {tool: q, args: {t: "TABLE other.pay"}}, expect: deny, code: denied-table}
   - {call: {tool: q, args: {t: "TABLE people"}}, expect: ask, code: needs-approval}

@@ -6,7 +6,7 @@ cases:
   - {call: {tool: ping}, expect: allow}
   - {call: {tool: pings}, expect: deny, code: not-listed}
   - {call: {tool: get_logs}, expect: ask, code: needs-approval}
-  - {call: {tool: get_secret}, expect: deny, code: denied}
+  - {call: {tool: get_secret}, expect: deny, code: denied-tool}
 ---
 name: conditions of allow rules
 policy:
@@ -57,11 +57,11 @@ policy:
           - {tool: slow, args: {text: {matches: "^(a|aa)+$"}}}
 cases:
   - {call: {tool: pay, args: {amount: 99, currency: usd}}, expect: allow}
-  - {call: {tool: pay, args: {amount: 100, currency: usd}}, expect: deny, code: denied}
+  - {call: {tool: pay, args: {amount: 100, currency: usd}}, expect: deny, code: denied-tool}
   - {call: {tool: pay, args: {amount: "100", currency: usd}}, expect: deny, code: unknown-argument}
   - {call: {tool: pay, args: {currency: usd}}, expect: deny, code: unknown-argument}
   - {call: {tool: pay, args: {currency: eur}}, expect: allow}
-  - {call: {tool: run_it, args: {text: "x; drop\ntable y"}}, expect: deny, code: denied}
+  - {call: {tool: run_it, args: {text: "x; drop\ntable y"}}, expect: deny, code: denied-tool}
   - {call: {tool: run_it, args: {text: [drop table]}}, expect: deny, code: unknown-argument}
   - {call: {tool: wipe}, expect: allow}
   - {call: {tool: wipe, args: {how: {force: false}}}, expect: allow}
