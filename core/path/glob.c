@@ -21,24 +21,13 @@ static const struct {
 /* Reads one UTF-8 character, whatever the locale. */
 static uint32_t take_char(struct cw_str text, size_t *at)
 {
-	static const uint32_t least[] = { 0, 0x80, 0x800, 0x10000 };
-	uint32_t first = (unsigned char)text.ptr[(*at)++], code;
-	size_t more = first >= 0xf0 ? 3 : first >= 0xe0 ? 2 : 1;
+	uint32_t point;
+	size_t len = cw_str_decode(cw_str_span(text.ptr + *at, text.len - *at), &point);
 
-	if (first < 0x80)
-		return first;
-	if (first < 0xc0 || first > 0xf4 || *at + more > text.len)
-		return STRAY_BYTE + first;
-	code = first & (0x3fU >> more);
-	for (size_t i = 0; i < more; i++) {
-		if ((text.ptr[*at + i] & 0xc0) != 0x80)
-			return STRAY_BYTE + first;
-		code = code << 6 | (text.ptr[*at + i] & 0x3f);
-	}
-	if (code < least[more])
-		return STRAY_BYTE + first;
-	*at += more;
-	return code;
+	if (len == 0)
+		return STRAY_BYTE + (unsigned char)text.ptr[(*at)++];
+	*at += len;
+	return point;
 }
 
 static uint32_t take_quoted(struct cw_str pattern, size_t *at)

@@ -18,7 +18,7 @@ static bool is_plain(const char *text)
 
 const char *quote_yaml(struct cw_arena *arena, const char *text)
 {
-	const unsigned char *at = (const unsigned char *)text;
+	struct cw_str rest = cw_str_of(text);
 	char *quoted, *end;
 
 	if (is_plain(text))
@@ -27,12 +27,15 @@ const char *quote_yaml(struct cw_arena *arena, const char *text)
 	if (!quoted)
 		return "";
 	*end++ = '"';
-	while (*at) {
-		int more = *at >= 0xf0 ? 3 : *at >= 0xe0 ? 2 : *at >= 0xc0;
-		unsigned point = *at++ & (more ? 0x3fU >> more : 0xffU);
+	while (rest.len > 0) {
+		uint32_t point;
+		size_t len = cw_str_decode(rest, &point);
 
-		for (; more > 0 && (*at & 0xc0) == 0x80; more--)
-			point = point << 6 | (*at++ & 0x3fU);
+		if (len == 0) {
+			point = 0xfffd;
+			len = 1;
+		}
+		rest = cw_str_span(rest.ptr + len, rest.len - len);
 		if (point == '"' || point == '\\')
 			*end++ = '\\';
 		if (point >= ' ' && point <= '~')
