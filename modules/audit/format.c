@@ -130,6 +130,17 @@ static bool take(struct cw_str *text, const char *before, const char *allowed, c
 	return true;
 }
 
+int log_later_version(struct cw_str line)
+{
+	char digits[sizeof("999")];
+	int version;
+
+	if (!take(&line, "{\"v\":", DIGITS, digits, sizeof(digits)) || !cw_str_starts(line, ","))
+		return 0;
+	version = (int)strtol(digits, NULL, 10);
+	return version > LOG_VERSION ? version : 0;
+}
+
 bool log_envelope_read(struct cw_str line, struct log_envelope *envelope)
 {
 	char seq[SEQ_DIGITS + 1];

@@ -67,6 +67,9 @@ struct log_hash log_hash_finish(crypto_generichash_state *state);
 size_t log_line_make(char *line, struct log_head *head, const struct log_time *time,
 		     const char *event, struct cw_str body);
 
+/* The format that a line says it has, if that is a later one than ours; else 0. */
+int log_later_version(struct cw_str line);
+
 /* From here on a line includes its newline. */
 bool log_envelope_read(struct cw_str line, struct log_envelope *envelope);
 

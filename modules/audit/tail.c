@@ -54,6 +54,9 @@ static enum outcome parse(struct window window, struct tail *tail)
 			end = line.ptr;
 		} else if (!has_line && log_line_is_torn(line)) {
 			tail->torn_bytes += line.len;
+		} else if (log_later_version(line)) {
+			/* This is no damage, and to go on after it would break a sound chain. */
+			return OUTCOME_FOREIGN;
 		} else {
 			if (!has_line)
 				tail->head.hash = log_hash_of(line);

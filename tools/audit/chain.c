@@ -93,6 +93,10 @@ static int add_record(struct log_chain *chain, const struct log_line *line)
 	const struct log_envelope *envelope = &chain->envelope;
 	struct log_hash hash;
 
+	if (log_later_version(line->bytes))
+		return log_chain_fail(chain, line, chain->head.seq + 1,
+				      "is of format %d, and this Callward reads format %d",
+				      log_later_version(line->bytes), LOG_VERSION);
 	if (!log_envelope_read(line->bytes, &chain->envelope))
 		return log_chain_fail(chain, line, chain->head.seq + 1,
 				      "is damaged: the line is no record of format %d",

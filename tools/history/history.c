@@ -10,7 +10,12 @@ static int visit(const struct history *history, const struct log_line *line, str
 	int rc = 0;
 
 	record.value = log_record(record.arena, line);
-	if (text_is(record.value, "event", "decision"))
+	/* To pass over such records would give an answer for a part of the log as for all of it. */
+	if (log_later_version(line->bytes))
+		rc = cw->fail(err, NULL,
+			      "%s holds records of format %d, and this Callward reads format %d",
+			      line->file, log_later_version(line->bytes), LOG_VERSION);
+	else if (text_is(record.value, "event", "decision"))
 		rc = history->on_decision(history->user, &record, err);
 	else if (text_is(record.value, "event", "result"))
 		rc = history->on_result(history->user, &record, err);

@@ -8,6 +8,7 @@
 
 #define TOKEN_FILE_MAX ((size_t)1024 * 1024)
 #define WORD_MAX 1024
+#define FORMAT_LINE "# callward-tokens "
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct member {
@@ -111,6 +112,15 @@ static int read_line(struct roster *roster, const char *at, const char *file, un
 	return 0;
 }
 
+/* A file that does not name its version is of the first. */
+static bool is_other_version(const char *text)
+{
+	if (!cw_str_starts(cw_str_of(text), FORMAT_LINE))
+		return false;
+	text += strlen(FORMAT_LINE);
+	return !cw_str_is(next_word(&text), "1");
+}
+
 static int read_file(struct roster *roster, const char *file, bool is_agent, struct cw_error *err)
 {
 	struct cw_str text;
@@ -128,6 +138,9 @@ static int read_file(struct roster *roster, const char *file, bool is_agent, str
 		return cw->fail(err, NULL, "%s holds a NUL: save it as UTF-8", file);
 	if (cw_str_starts(text, BYTE_ORDER_MARK))
 		text.ptr += strlen(BYTE_ORDER_MARK);
+	if (is_other_version(text.ptr))
+		return cw->fail(err, NULL, "%s:1: this Callward reads token files of version 1",
+				file);
 	for (const char *at = text.ptr; *at; at += *at == '\n') {
 		if (read_line(roster, at, file, line++, is_agent, err) < 0)
 			return -1;

@@ -125,6 +125,11 @@ int cases_read(const char *path, struct cw_value *suites, struct cw_error *err)
 
 		if (cw->value_type(document) == CW_TYPE_NULL)
 			continue;
+		/* Before the keys, of which a later version may have more. */
+		if (cw->value_number(get(document, "version")) > 1)
+			return cw->fail(err, get(document, "version"),
+					"this Callward reads cases of version 1, not %s",
+					as_json(get(document, "version")));
 		suite = cw->options_check(lasting, document, suite_fields, err);
 		if (!suite || check_suite(suite, err) < 0)
 			return -1;
