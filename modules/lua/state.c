@@ -65,11 +65,13 @@ static int label(lua_State *lua)
 	return 0;
 }
 
-static struct cw_str counter_key(const struct task *task, struct cw_str name, struct cw_str by)
+/* The span is in the key: a shorter window would drop spendings that a longer one still counts. */
+static struct cw_str counter_key(const struct task *task, struct cw_str name, struct cw_str by,
+				 int64_t span_ms)
 {
 	const struct cw_host *cw = task->cw;
 	struct cw_arena *arena = cw->call_arena(task->call);
-	struct cw_str owner = cw_str_of("all");
+	struct cw_str owner = cw_str_of("");
 
 	if (cw_str_is(by, "session"))
 		owner = cw->call_fact(task->call, CW_FACT_SESSION_KEY);
@@ -77,8 +79,9 @@ static struct cw_str counter_key(const struct task *task, struct cw_str name, st
 		owner = cw->key_part(arena, cw->call_fact(task->call, CW_FACT_AGENT));
 	else if (cw_str_is(by, "tool"))
 		owner = cw->key_part(arena, cw->call_fact(task->call, CW_FACT_TOOL));
-	return cw->format(arena, "lua/%s/%s/%s/%s", task->script->key.ptr,
-			  cw->key_part(arena, name).ptr, by.ptr, owner.ptr);
+	return cw->format(arena, "lua/%s/%s-per-%s/%s%s%s", task->script->key.ptr,
+			  cw->key_part(arena, name).ptr, cw->format_duration(arena, span_ms).ptr,
+			  by.ptr, cw_str_is(by, "global") ? "" : "/", owner.ptr);
 }
 
 /* Fills `op` from the counter's name, the first argument, and returns its checked options. */
@@ -99,12 +102,12 @@ static const struct cw_value *check_counter(lua_State *lua, int options_index, s
 	max = cw->value_get(options, "max");
 	*op = (struct cw_op){
 		.kind = CW_OP_SPEND,
-		.key = counter_key(task, name, cw->value_str(cw->value_get(options, "by"))),
 		.max = max ? cw->value_int(max) : CW_AMOUNT_MAX,
 		.span_ms = cw->value_int(cw->value_get(options, "per")),
 	};
 	luaL_argcheck(lua, op->span_ms > 0, options_index, "per must be more than zero");
 	luaL_argcheck(lua, op->max <= CW_AMOUNT_MAX, options_index, "max is too large");
+	op->key = counter_key(task, name, cw->value_str(cw->value_get(options, "by")), op->span_ms);
 	return options;
 }
 

@@ -101,5 +101,5 @@ static const struct cw_voter voter = { .flags = CW_VOTER_PER_CALL, .vote = vote 
 static const struct cw_granter granter = { .grant = grant };
 
 CW_MODULE(.name = "resource",
-	  .summary = "limits on time, memory, processes, disk, output and traffic",
+	  .summary = "Limits on time, memory, processes, disk, output and traffic",
 	  .options = options, .open = open_entry, .voter = &voter, .granter = &granter);

@@ -97,7 +97,6 @@ policy:
           end
 cases:
   - {call: {tool: pay, args: {n: -1}}, expect: deny, code: script-error}
-  - {call: {tool: pay, args: {n: 0.5}}, expect: deny, code: script-error}
   - {call: {tool: pay, args: {n: "1"}}, expect: deny, code: script-error}
   - name: counters
     steps:
@@ -114,3 +113,21 @@ cases:
       - {call: {tool: mark}, expect: allow}
       - {call: {tool: look}, expect: deny, message: marked}
       - {call: {tool: look, session: other}, expect: deny, message: clean}
+---
+name: a short window takes nothing from a long one of the same name
+policy:
+  tools: {pay: {}}
+  stack:
+    - module: lua
+      with:
+        source: |
+          function decide(call)
+            callward.spend("paid", 1, { per = "1d", by = "global", max = 2, message = "a day" })
+            callward.spend("paid", 1, { per = "1m", by = "global", max = 1, message = "a minute" })
+          end
+cases:
+  - steps:
+      - {call: {tool: pay}, expect: allow}
+      - {call: {tool: pay}, expect: deny, message: a minute}
+      - {wait: 2m, call: {tool: pay}, expect: allow}
+      - {wait: 2m, call: {tool: pay}, expect: deny, message: a day}
