@@ -55,6 +55,9 @@ int cw_state_forget(struct cw_verdict *verdict, struct cw_str key, struct cw_str
 	cw_map_put_str(verdict->call.arena, record, "by", who);
 	if (cw_record_event(verdict, "reset", record, err) < 0)
 		return -1;
+	/* A trial keeps its callers' time, and at the real time all its other keys could expire. */
+	if (verdict->policy->scratch.ptr)
+		verdict->call.time_ms = 1;
 	return cw_state_apply(verdict, &ops, 1, true, err) < 0 ? -1 : 0;
 }
 

@@ -233,11 +233,18 @@ def test_replay_follows_each_session_s_flow(scene):
     assert replay(scene)[0] == [(4, "allow", "deny")]
 
 
-def test_replay_names_a_reset(scene):
+def test_replay_repeats_a_reset_at_its_own_time(scene):
     scene.policy(FLOW)
-    scene.authorize(call("browse"), "--session", "s")
+    for session in "st":
+        scene.authorize(call("browse"), "--session", session)
     scene.callward("state", "reset", "-p", scene.policy_file, "--session", "s")
-    assert "record 2 reset labels/" in replay(scene)[1]
+    assert [scene.authorize(call("send"), "--session", session)["decision"]
+            for session in "st"] == ["allow", "deny"]
+    # So long ago that the other session's label would have expired by now.
+    log = scene.state / "audit.jsonl"
+    log.write_bytes(b"".join(chain([{**json.loads(line), "time": "2020-01-01T00:00:00.000Z"}
+                                    for line in log.read_text().splitlines()])))
+    assert replay(scene) == ([], "0 of 4 verdicts changed\n")
 
 
 def test_a_hook_s_calls_get_its_catalogue_and_share_the_store(scene):

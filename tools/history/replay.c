@@ -292,15 +292,13 @@ static int on_result(void *user, const struct record *record, struct cw_error *e
 	return 0;
 }
 
-/* Its key is the old policy's, and may mean nothing to this one. */
+/* The key is the old policy's. If this one names its entries otherwise, there is none to forget. */
 static int on_reset(void *user, const struct record *record, struct cw_error *err)
 {
-	(void)user, (void)err;
-	cli_progress("", 1, 1);
-	cli_fail("record %" PRId64
-		 " reset %.200s; here that state stays, and may refuse later calls",
-		 number_of(record), text_at(record->value, "key"));
-	return 0;
+	const struct replay *replay = user;
+
+	return cw_state_reset(replay->engine, text_at(record->value, "key"),
+			      text_at(record->value, "by"), err);
 }
 
 static int conclude(const struct replay *replay, bool is_verified)
