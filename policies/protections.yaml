@@ -4,7 +4,7 @@ version: 1
 stack:
   - module: filesystem
     with:
-      deny:
+      deny: &credentials
         - "**/.env"
         - "**/.env.*"
         - "!**/.env.example"
@@ -54,3 +54,8 @@ stack:
         - ~/.zshenv
         - ~/.zshrc
       unknown: allow
+
+  # An agent runs its own search tools outside any sandbox, so nothing hides these files from them.
+  - module: filesystem
+    when: {tools: [Grep, grep_search, search_file_content, read_many_files]}
+    with: {deny: *credentials, unknown: deny}

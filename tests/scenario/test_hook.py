@@ -185,8 +185,10 @@ def test_a_result_that_was_cut_within_a_character_is_masked(scene):
         "\ufffd[masked:key] \U0001f600 \\ud83d \ufffd\U0001f600 \ufffd")
 
 
-def test_the_manual_keeps_searches_from_credentials(scene):
-    scene.write(scene.policy_file, recipes("hooks.md", "yaml")[1])
+@pytest.mark.parametrize("ready", ["default", "coding-agent"])
+def test_the_ready_policies_keep_searches_from_credentials(scene, ready):
+    scene.policy(f"include: {ready}")
+    scene.write("src/.env.example")
     scene.write("src/a.c")
     scene.write(".env", KEY)
     for agent, tool, key in (("claude-code", "Grep", "path"), ("cursor", "Grep", "file_path"),
