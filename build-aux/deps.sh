@@ -11,6 +11,7 @@ declare -A PACKAGES=(
 		abigail-tools python3-jsonschema zsh runc runsc crun podman qemu-system-x86 busybox-static
 		cpio lz4 xz-utils clang lld wasi-libc libclang-rt-dev-wasm32"
 	[bench]="bubblewrap wrk curl"
+	[fuzz]="clang lld llvm libclang-rt-dev python3-yaml"
 	[package]="dpkg-dev git ccache"
 	[lint]="clang-format clang-tidy shellcheck lua-check flake8 mandoc"
 )

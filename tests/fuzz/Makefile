@@ -1,0 +1,81 @@
+# For "./dev fuzz", from the top of the tree. It is no part of the Automake build, since it needs
+# clang and only some of the sources. Each is compiled once, into a small installation that may be
+# moved: a libcallward that hides nothing, the modules that only judge, and a program for each target.
+
+OUT = build/fuzz
+PREFIX = $(OUT)/prefix
+TARGETS = $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
+MODULES = command filesystem flow glob lua network patch rate-limit resource secrets sql tool urls
+
+CC = clang
+CFLAGS = -O1
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Only gcc defines the last, which makes an arena show the sanitizer where each item ends.
+CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude -I$(OUT) $(shell pkg-config --cflags lua5.4 hiredis) \
+	-D__SANITIZE_ADDRESS__
+LINK = $(CC) -fuse-ld=lld $(SANITIZERS) -Wl,--as-needed -o $@
+LIBS := $(shell pkg-config --libs yaml-0.1 jansson libsodium libidn2 lua5.4 libpcre2-8 libcurl) \
+	-lpg_query -lm
+
+objects = $(patsubst %.c,$(OUT)/objects/%.o,$(wildcard $(1)))
+
+# What a target is linked with beside the library.
+audit_sources = modules/audit/format.c modules/audit/tail.c tools/common/cli.c tools/common/print.c \
+	$(patsubst %,tools/audit/%.c,chain chart describe page reader record summary tally)
+guest_sources = tests/fuzz/targets/guest/*.c modules/executor-e2b/task.c \
+	$(patsubst %,modules/executor-vm/%.c,job protocol upper) \
+	modules/executor/files/beneath.c modules/executor/files/walk.c
+launcher_sources = modules/executor/wire.c modules/executor/launcher/plan.c \
+	modules/executor/launcher/support.c
+mcp_sources = tools/mcp/span.c tools/mcp/wire.c
+patterns_sources = $(patsubst %,modules/lua/%.c,heap library pattern search vm) \
+	modules/common/regex.c modules/secrets/scan.c modules/secrets/shapes.c
+policy_sources = modules/store-redis/address.c
+proxy_sources = $(patsubst %,modules/executor/egress/%.c,framing head hello http refusal relay \
+	request socks stream tunnel)
+signatures_sources = $(patsubst %,modules/signed-tool/%.c,copy manifest proof)
+
+# These talk to scripts in memory, and open no socket.
+$(call objects,modules/executor/egress/stream.c modules/executor-e2b/task.c): \
+	CPPFLAGS += -Drecv=peer_recv -Dsend=peer_send
+$(call objects,modules/executor/egress/stream.c): CPPFLAGS += -Dpoll=peer_poll
+
+# The parts of the VM's executor that start and end a run are left out, and never called.
+$(PREFIX)/bin/guest: private LIBS += -Wl,--unresolved-symbols=ignore-all
+
+.SECONDARY:
+.SECONDEXPANSION:
+.PHONY: all $(TARGETS)
+
+all: $(TARGETS)
+$(TARGETS): %: $(PREFIX)/bin/%
+audit calls policy shell: $(MODULES:%=$(PREFIX)/lib/callward/modules/%.so) \
+	$(PREFIX)/share/callward/policies
+
+$(PREFIX)/bin/%: $(OUT)/objects/tests/fuzz/targets/%.o $(call objects,tests/fuzz/*.c) \
+		$$(call objects,$$($$*_sources)) $(PREFIX)/lib/libcallward.so
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -Wl,-rpath,'$$ORIGIN/../lib' $^ $(LIBS)
+
+$(PREFIX)/lib/libcallward.so: $(call objects,core/*/*.c)
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-soname,$(@F),--wrap=dlopen,-Bsymbolic $^ $(LIBS)
+
+$(PREFIX)/lib/callward/modules/%.so: $$(call objects,modules/$$*/*.c) $(call objects,modules/common/*.c)
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-Bsymbolic $^ $(LIBS) && chmod go-w $@
+
+$(PREFIX)/share/callward/policies: $(shell find policies)
+	@rm -rf $@ && mkdir -p $(@D) && cp -R policies $@ && chmod -R go-w $@
+
+$(OUT)/objects/%.o: %.c | $(OUT)/core/configured.h
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -fPIC -fno-semantic-interposition -gline-tables-only -Wall -Werror \
+		$(CFLAGS) $(SANITIZERS) -fsanitize=fuzzer-no-link $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+$(OUT)/core/configured.h:
+	@mkdir -p $(@D) && printf '#define %s "%s"\n' CW_VERSION 0 CW_LIBDIR /nonexistent \
+		CW_LIBDIR_TO_PROGRAMS ../libexec/callward CW_LIBDIR_TO_DATA ../share/callward \
+		CW_DEFAULT_STORE store-lmdb CW_DEFAULT_EXECUTOR executor >$@
+
+-include $(shell find $(OUT)/objects -name '*.d' 2>/dev/null)

@@ -1,0 +1,212 @@
+"""seeds.py FOLDER TARGET...: fills FOLDER/TARGET/seeds from the tests and policies."""
+
+import ast
+import contextlib
+import functools
+import hashlib
+import json
+import re
+import shutil
+import ssl
+import struct
+import sys
+from pathlib import Path
+
+import yaml
+
+TOP = Path(__file__).resolve().parents[2]
+SEED_MAX = 4096
+
+
+def files(*patterns):
+    return sorted(path for pattern in patterns for path in TOP.glob(pattern))
+
+
+def literals(*patterns):
+    """The strings in Python tests."""
+    for path in files(*patterns):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Constant) and isinstance(node.value, (str, bytes)):
+                yield node.value
+
+
+def texts(*patterns):
+    return [text for text in literals(*patterns) if isinstance(text, str)]
+
+
+@functools.cache
+def scenarios():
+    return [scenario for path in files("tests/scenarios/*.yaml", "modules/*/scenarios/*.yaml")
+            for scenario in yaml.load_all(path.read_text(), yaml.CSafeLoader) if scenario]
+
+
+def calls_of(scenario):
+    return [case["call"] for case in scenario.get("cases", []) if "call" in case]
+
+
+def options(module, *keys):
+    """The lists that scenarios give a module under these keys, each with its scenario."""
+    for scenario in scenarios():
+        policy = scenario.get("policy")
+        for entry in policy.get("stack", []) if isinstance(policy, dict) else []:
+            if entry.get("module") == module:
+                yield from ((entry["with"][key], scenario) for key in keys
+                            if isinstance((entry.get("with") or {}).get(key), list))
+
+
+def shell():
+    yield from (call for each in scenarios() for call in calls_of(each) if isinstance(call, str))
+    yield from (text for text in texts("tests/scenario/test_shell.py",
+                                       "tests/scenario/test_programs.py") if " " in text)
+
+
+def url():
+    for rules, scenario in options("network", "allow", "deny"):
+        lines = [rule if isinstance(rule, str) else json.dumps(rule) for rule in rules]
+        for found in re.findall(r"\w+://[^\s\"']+", json.dumps(calls_of(scenario))):
+            yield "\n".join([found, *lines])
+    for text in texts("tests/scenario/test_network_rules.py", "tests/property/test_addresses.py"):
+        yield f"{text}\n{text}"
+
+
+def patterns():
+    for rules, _ in options("filesystem", "read", "write", "deny", "deny_write"):
+        for rule in map(str, rules):
+            path = re.sub(r"[*?]+", "a", rule.lstrip("!"))
+            yield f"\0{path}\n{rule}"
+            yield "\n".join([f"\1{path}/b", *map(str, rules)])
+    for item in re.findall(r"'([^' ]+)'", (TOP / "tests/unit/test_lua_library.c").read_text()):
+        yield f"\2a(b) B1 aa\n{item}\n<%0>"
+    shapes = (TOP / "modules/secrets/shapes.c").read_text()
+    for prefix in [*re.findall(r'"([\w .=-]{2,})"', shapes), "key_", "pin=", "id:", "abcdef"]:
+        yield f"\3a {prefix}{'0A1B2C3D4E' * 4} b"
+    yield "\3-----BEGIN {0}-----\n{1}\n-----END {0}-----\n".format("PRIVATE KEY", "0a1B" * 16)
+
+
+def policy():
+    yield from (path.read_text() for path in files("policies/*.yaml", "policies/tools/*.yaml"))
+    for each in scenarios():
+        if isinstance(each.get("policy"), dict):
+            yield yaml.dump({"version": 1, **each["policy"]}, Dumper=yaml.CSafeDumper,
+                            default_flow_style=None, sort_keys=False)
+    for text in texts("tests/scenario/test_policy_files.py", "tests/scenario/test_programs.py"):
+        if re.search(r"^(stack|tools|programs):", text, re.M):
+            yield text if "version:" in text else "version: 1\n" + text
+    for path in files("policies/programs/*.yaml"):
+        usage = next(iter(yaml.load(path.read_text(), yaml.CSafeLoader).values()))
+        yield json.dumps({"version": 1, "programs": {"p": usage}})
+    yield from ("\1" + text for text in ["1.5GiB", "1h 30m", "-1.5e300"])
+    yield from ("\2" + text for text in ["redis://u:p%40@[::1]:6379/0", "unix:///s?db=1"])
+
+
+def calls():
+    yield from (json.dumps(call) for each in scenarios() for call in calls_of(each)
+                if isinstance(call, dict))
+    yield from (text for text in texts("tests/scenario/test_call_files.py") if "{" in text)
+    yield from re.findall(r"^ {4}([{[].*)", (TOP / "docs/calls.md").read_text(), re.M)
+    odd = json.dumps({"tool": "pay", "args": {"n": -1.5e30, "to": "\U0001f600", "kind": [None]}})
+    yield from (odd, odd.encode("utf-16"))
+
+
+def client_hello(name):
+    context, sent = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), ssl.MemoryBIO()
+    with contextlib.suppress(ssl.SSLWantReadError):
+        context.wrap_bio(ssl.MemoryBIO(), sent, server_hostname=name).do_handshake()
+    return sent.read().replace(b"\xfe", b"\0")
+
+
+def proxy():
+    chunks = b"Transfer-Encoding: chunked\r\n\r\n1;a\r\nb\r\n0\r\nA: b\r\n\r\n"
+    start = b"POST http://u@a.test:81/b/../c?d HTTP/1.1\r\nHost: a.test\r\n"
+    requests = [start + chunks + start + b"Content-Length: 2\r\n\r\nab",
+                start + b"Upgrade: websocket\r\n\r\nab",
+                b"CONNECT a.test:443 HTTP/1.1\r\nCallward-Request: GET /\r\n\r\n"
+                + client_hello("a.test"),
+                b"\5\1\0\5\1\0\3\6a.test\1\xbb" + client_hello("b.test"),
+                b"\5\1\0\5\1\0\1\x7f\0\0\1\0\x16SSH-2.0"]
+    for text in literals("tests/scenario/test_egress.py"):
+        text = text.encode() if isinstance(text, str) else text
+        if b"\r\n" in text:
+            requests.append(text if re.match(rb"[A-Z]+ ", text) else start + text + b"\r\n\r\n")
+    for number, request in enumerate(requests):
+        for answer in [b"HTTP/1.1 100 A\r\n\r\nHTTP/1.1 200 OK\r\n" + chunks,
+                       b"HTTP/1.1 101 A\r\n\r\nab"]:
+            yield bytes([number * 64 % 256]) + request + b"\xfe" + answer
+
+
+def mcp():
+    yield from ("\7" + text for text in texts("tests/scenario/test_mcp.py") if '{"' in text)
+    yield '\0{"id":1,"result":{"a":["\\ud83d\\ude00\\n",-1e3,true]},"error":null}\n[]\n'
+
+
+def audit():
+    call = {"tool": "shell", "agent": "a", "session": "<x>", "args": {"command": "ls a.c"}}
+    actions = [{"kind": "tool", "name": "shell"}, {"kind": "write", "path": "/a"},
+               {"kind": "net", "host": "example.com", "address": "127.0.0.1", "port": 80},
+               {"kind": "exec", "argv": ["ls", None]}]
+    decision = {"verb": "run", "call": call, "decision": "deny", "actions": actions,
+                "reasons": [{"module": "m", "code": "c", "message": "<x>"}]}
+    records = [("decision", decision), ("decision", {**decision, "parent": "1"}),
+               ("result", {"tool": "shell", "result": {"limit": "cpu", "usage": {"cpu_ms": 5}}}),
+               ("rotation", {"kept_from": 1}), ("approval", {"tool": "shell", "approver": "u"})]
+    lines = [f"+{event} {json.dumps(body, separators=',:')[1:-1]}" for event, body in records]
+    torn = '{"v":1,"seq":2,"time":"2026-01-31T09:00:00Z","event":"decision","prev":"0", <torn>\n'
+    digest = hashlib.blake2b(torn.encode(), digest_size=32).hexdigest()
+    recovery = f'{torn}+recovery "torn_bytes":{len(torn)},"torn_hash":"{digest}"'
+    for first in "*-":
+        yield first + "\n".join(lines[:2])
+        yield from (f"{first}{lines[0]}\n{line}" for line in [*lines[2:], recovery, torn[:30]])
+
+
+def signatures():
+    yield from (bytes([kind, at, 1]) + b"A" for kind in range(3) for at in range(0, 150, 10))
+    yield "\3tool:t\texpires:99999"
+    yield "\3tool:t\n# callward-manifest 1\n=  lib/a\n# folder lib\n"
+    yield "\3\n# callward-manifest 1\n# folder .\n=  link\n"
+
+
+def guest():
+    kinds = re.search(r"enum vm_kind {(.*?)}", (TOP / "modules/executor-vm/protocol.h").read_text(),
+                      re.S)
+    kinds = [None, *re.findall(r"^\tVM_(\w+)", kinds[1], re.M)]
+
+    def frame(kind, payload=b""):
+        return struct.pack("II", kinds.index(kind), len(payload)) + payload
+
+    def entry(mode, path, target=b""):
+        return frame("ENTRY", struct.pack("IIqq", mode, 1, 1, 1) + path + b"\0" + target + b"\0")
+
+    ran = frame("STDOUT", b"a") + frame("MORE") + frame("END", struct.pack("iiqq", 0, -1, 1, 1))
+    for changes in [b"", entry(0o40500, b"/d") + entry(0o100644, b"/d/f") + frame("DATA", b"a"),
+                    entry(0o120777, b"/l", b"..") + entry(0o100644, b"/l/x"),
+                    entry(0o20000, b"/gone") + entry(0o10644, b"/pipe")]:
+        yield b"\0" + ran + changes + frame("DONE")
+    events = [(0, {"event": {"data": {"stdout": "YQ==", "stderr": "Yg=="}}}),
+              (0, {"event": {"end": {"exitCode": -1, "status": "signal: killed"}}}),
+              (2, {"error": {"code": "a", "message": "b"}})]
+    yield b"\1" + b"".join(struct.pack(">BI", flags, len(json.dumps(event)))
+                           + json.dumps(event).encode() for flags, event in events)
+    yield "\3" + "\n".join(json.dumps({"type": kind, "text": "a", "traceback": "b", "png": [1]})
+                           for kind in ["stdout", "stderr", "result", "error"])
+
+
+def launcher():
+    yield b"\0\1\0als\0a\0eA=b\0c/w\0h/h\0o/w\0w/w\0r/usr\0n/w/.env\0"
+    yield b"\2\1\4a/p\0c/\0p/p\0"
+    yield from (bytes([kind, 0, 1, 0, 0, 0, 7]) + b"text" for kind in (1, 3, 5))
+
+
+def main(folder, *targets):
+    for target in targets:
+        seeds = Path(folder, target, "seeds")
+        shutil.rmtree(seeds, ignore_errors=True)
+        seeds.mkdir(parents=True)
+        found = {seed if isinstance(seed, bytes) else seed.encode(errors="replace")
+                 for seed in globals()[target]()}
+        assert found, f"no seeds for {target}"
+        for number, seed in enumerate(sorted(found)):
+            (seeds / str(number)).write_bytes(seed[:SEED_MAX])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

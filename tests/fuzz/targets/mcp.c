@@ -1,0 +1,66 @@
+/* MCP's framing: a stream cut into lines, and each line into spans. The first byte sizes pieces. */
+#include "tests/fuzz/fuzz.h"
+#include "tools/mcp/wire.h"
+
+void fuzz_start(void)
+{
+}
+
+/* The spans hold what the core's reader finds, which is what the policy is shown. */
+static void check_spans(struct cw_arena *arena, struct cw_str span, const struct cw_value *value)
+{
+	size_t count = 0;
+
+	if (cw_value_type(value) == CW_TYPE_STRING)
+		CHECK(cw_str_equal(span_text(arena, span), cw_value_str(value)));
+	else if (cw_value_count(value) == 0)
+		CHECK(fuzz_alike(cw_json_read(arena, span, NULL), value));
+	for (struct span_walk walk = { 0 }; span_next(span, &walk); count++) {
+		CHECK(cw_str_equal(span_text(arena, walk.key), cw_value_key(value, count)));
+		check_spans(arena, walk.value, cw_value_at(value, count));
+	}
+	CHECK(count == cw_value_count(value));
+}
+
+static void check_line(struct cw_arena *arena, struct cw_str line)
+{
+	const struct cw_value *value = cw_json_read(arena, line, NULL);
+	struct cw_str whole = span_check(line), first, spliced;
+	struct message message;
+	struct cw_error err;
+
+	if (value && !memchr(line.ptr, '\0', line.len)) {
+		CHECK(whole.len > 0);
+		check_spans(arena, whole, value);
+	}
+	if (message_read(arena, line, &message, &err) < 0)
+		return;
+	CHECK(!value || cw_str_equal(message.method, cw_value_text(value, "method")));
+	span_unclear_key(arena, message.params, (const char *const[]){ "name", NULL });
+	/* As a result is masked: whatever a string says can be put back in its place. */
+	first = span_first_string(whole);
+	if (first.len == 0)
+		return;
+	spliced = span_splice(arena, whole, first, span_quote(arena, span_text(arena, first)));
+	CHECK(span_check(spliced).len == spliced.len);
+	CHECK(!value || fuzz_same(value, cw_json_read(arena, spliced, NULL)));
+}
+
+void fuzz_one(struct cw_arena *arena, struct cw_str input)
+{
+	size_t step = 1 + fuzz_byte(&input);
+	struct wire wire = { .fd = -1 };
+	struct cw_str unread = input, line;
+
+	for (size_t at = 0; at < input.len; at += step) {
+		wire_add(&wire, cw_str_span(input.ptr + at,
+					    step < input.len - at ? step : input.len - at));
+		while (wire_take_line(&wire, &line)) {
+			CHECK(cw_str_equal(line, fuzz_cut(arena, &unread, '\n')));
+			check_line(arena, fuzz_exact(arena, line));
+		}
+	}
+	CHECK(wire_waiting(&wire) == unread.len && !memchr(unread.ptr, '\n', unread.len));
+	check_line(arena, unread);
+	wire_clear(&wire);
+}
