@@ -30,11 +30,11 @@ static const char kernel_masks[] =
 	"\"/proc/kpageflags\", \"/proc/pagetypeinfo\", \"/proc/slabinfo\", \"/proc/timer_list\", "
 	"\"/proc/vmallocinfo\"], ";
 
-struct cw_str bundle_config(const struct job *job)
+struct cw_str bundle_config(const struct job *job, enum oci_runtime runtime)
 {
 	const struct cw_host *cw = job->cw;
 	const struct oci *oci = oci_of(job);
-	const bool is_gvisor = oci->runtime == OCI_RUNSC;
+	const bool is_gvisor = runtime == OCI_RUNSC;
 	const char *profile = oci->seccomp ? cw->json_write(job->arena, oci->seccomp).ptr : NULL;
 
 	return cw->format(job->arena, CONFIG, is_gvisor ? gvisor_mounts : kernel_mounts,

@@ -4,8 +4,10 @@
  */
 #include "oci.h"
 
-/* In the order of enum oci_runtime, then the engines. */
-static const char *const runtime_names[] = { "runc", "crun", "runsc", "docker", "podman", NULL };
+#define RUNTIMES "runc", "crun", "runsc"
+
+const char *const runtime_names[] = { RUNTIMES, NULL };
+static const char *const runtimes_and_engines[] = { RUNTIMES, "docker", "podman", NULL };
 static const char *const mode_names[] = { "direct", "staged", "discard", NULL };
 static const char *const network_names[] = { "proxy", "none", NULL };
 
@@ -16,7 +18,7 @@ static const struct cw_option options[] = {
 	{ .name = "runtime",
 	  .type = CW_OPTION_CHOICE,
 	  .flags = CW_OPTION_REQUIRED,
-	  .choices = runtime_names,
+	  .choices = runtimes_and_engines,
 	  .help = "The container runtime, or the engine that has the image." },
 	{ .name = "program",
 	  .type = CW_OPTION_FILE,
@@ -27,6 +29,10 @@ static const struct cw_option options[] = {
 	{ .name = "image",
 	  .type = CW_OPTION_STRING,
 	  .help = "For docker and podman: an image that the engine has already." },
+	{ .name = "under",
+	  .type = CW_OPTION_CHOICE,
+	  .choices = runtime_names,
+	  .help = "For docker and podman: the runtime that runs the image, if not crun or runc." },
 	{ .name = "seccomp",
 	  .type = CW_OPTION_FILE,
 	  .help = "A seccomp profile in OCI's format, to hold as well as Callward's own." },
@@ -58,29 +64,39 @@ static unsigned choice(const struct cw_host *cw, const struct cw_value *with, co
 	return index;
 }
 
-static int read_runtime(const struct cw_host *cw, struct oci *oci, struct cw_error *err)
+static int read_runtime(const struct cw_host *cw, const struct cw_value *with, struct oci *oci,
+			struct cw_error *err)
 {
-	const struct cw_value *at = oci->settings.entry;
-	const unsigned index = choice(cw, oci->options, "runtime", runtime_names);
-	const bool is_engine = index > OCI_RUNSC;
+	const struct cw_value *at = oci->settings.entry, *under = cw->value_get(with, "under");
+	const struct cw_value *image = cw->value_get(with, "image");
+	const unsigned index = choice(cw, with, "runtime", runtimes_and_engines);
+	const char *name = runtimes_and_engines[index];
 
-	oci->name = runtime_names[index];
-	oci->runtime = is_engine ? OCI_RUNC : index;
-	oci->image = cw->value_str(cw->value_get(oci->options, "image"));
-	if (is_engine && (oci->image.len == 0 || cw->value_get(oci->options, "rootfs")))
-		return cw->fail(err, at, "%s needs an `image`, and takes no `rootfs`", oci->name);
-	if (!is_engine && cw->value_get(oci->options, "image"))
-		return cw->fail(err, at, "`image` is for docker and podman; %s takes a `rootfs`",
-				oci->name);
-	if (oci->image.ptr[0] == '-' || strlen(oci->image.ptr) != oci->image.len)
-		return cw->fail(err, at, "\"%s\" is not the name of an image", oci->image.ptr);
+	oci->program = cw->value_str(cw->value_get(with, "program")).ptr;
+	oci->rootfs = cw->value_str(cw->value_get(with, "rootfs")).ptr;
+	oci->image = cw->value_str(image).ptr;
+	if (index <= OCI_RUNSC) {
+		oci->runtime = index;
+		if (image || under)
+			return cw->fail(err, at,
+					"`%s` is for docker and podman; %s takes a `rootfs`",
+					image ? "image" : "under", name);
+		return 0;
+	}
+	oci->engine = name;
+	oci->takes_either = !under;
+	oci->runtime = under ? choice(cw, with, "under", runtime_names) : OCI_RUNC;
+	if (!*oci->image || *oci->rootfs)
+		return cw->fail(err, at, "%s needs an `image`, and takes no `rootfs`", name);
+	if (*oci->image == '-' || strlen(oci->image) != cw->value_str(image).len)
+		return cw->fail(err, at, "\"%s\" is not the name of an image", oci->image);
 	return 0;
 }
 
-static int read_seccomp(const struct cw_host *cw, struct cw_setup *setup, struct oci *oci,
-			struct cw_error *err)
+static int read_seccomp(const struct cw_host *cw, struct cw_setup *setup,
+			const struct cw_value *file, struct oci *oci, struct cw_error *err)
 {
-	const struct cw_value *file = cw->value_get(oci->options, "seccomp"), *rules;
+	const struct cw_value *rules;
 	struct cw_error cause;
 	struct cw_str text;
 
@@ -114,7 +130,7 @@ static int oci_open(const struct cw_host *cw, struct cw_setup *setup, const stru
 
 	if (!oci)
 		return cw->fail(err, NULL, "out of memory");
-	oci->options = with;
+	oci->has_proxy = cw_str_is(cw->value_str(cw->value_get(with, "network")), "proxy");
 	oci->settings = (struct settings){
 		.entry = cw->setup_entry(setup),
 		.mode = choice(cw, with, "workspace", mode_names),
@@ -125,7 +141,8 @@ static int oci_open(const struct cw_host *cw, struct cw_setup *setup, const stru
 			       .lock = PTHREAD_MUTEX_INITIALIZER },
 	};
 	*state = oci;
-	if (read_runtime(cw, oci, err) < 0 || read_seccomp(cw, setup, oci, err) < 0)
+	if (read_runtime(cw, with, oci, err) < 0 ||
+	    read_seccomp(cw, setup, cw->value_get(with, "seccomp"), oci, err) < 0)
 		return -1;
 	return environment_check(cw, oci->settings.env, err);
 }
@@ -143,7 +160,8 @@ static int finish(const struct cw_host *cw, void *handle, struct cw_error *err)
 {
 	const struct job *job = handle;
 	const struct oci *oci = oci_of(job);
-	const char *words[] = { oci->runtime == OCI_RUNSC ? "gvisor" : runtime_names[oci->runtime],
+	const enum oci_runtime runtime = runtime_choose(job);
+	const char *words[] = { runtime == OCI_RUNSC ? "gvisor" : runtime_names[runtime],
 				oci->seccomp ? "seccomp-profile" : NULL };
 	struct cw_value *list = cw->new_list(job->arena);
 	const struct cw_value *shared;

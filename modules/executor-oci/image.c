@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,19 +19,24 @@
 
 #define ID_LEN 64
 #define PATIENCE_MS (10 * 60 * 1000)
+#define ANSWER_MAX (1024 * 1024)
 
 struct answer {
-	char out[128], err[512];
+	const char *out, *err;
 };
 
-static void take_text(int fd, char *text, size_t size)
+/* Closes `fd`. */
+static const char *take_text(const struct job *job, int fd)
 {
-	ssize_t len = pread(fd, text, size - 1, 0);
+	const off_t size = lseek(fd, 0, SEEK_END);
+	char *text =
+		size > 0 && size <= ANSWER_MAX ? job->cw->alloc(job->arena, size + 1, 1) : NULL;
+	ssize_t len = text ? pread(fd, text, size, 0) : 0;
 
 	while (len > 0 && text[len - 1] == '\n')
-		len--;
-	text[len < 0 ? 0 : len] = '\0';
+		text[--len] = '\0';
 	close(fd);
+	return len > 0 ? text : "";
 }
 
 /* An engine whose daemon hangs must not hold the call for ever. */
@@ -49,7 +55,7 @@ static int await(pid_t pid)
 }
 
 /* Runs a program to its end, and returns whether it succeeded. */
-static bool ask(struct answer *answer, const char *const *argv)
+static bool ask(const struct job *job, struct answer *answer, const char *const *argv)
 {
 	const int out = memfd_create("out", MFD_CLOEXEC), err = memfd_create("err", MFD_CLOEXEC);
 	posix_spawn_file_actions_t actions;
@@ -64,34 +70,34 @@ static bool ask(struct answer *answer, const char *const *argv)
 	    posix_spawn(&pid, argv[0], &actions, NULL, (char *const *)argv, environ) == 0)
 		status = await(pid);
 	posix_spawn_file_actions_destroy(&actions);
-	take_text(out, answer->out, sizeof(answer->out));
-	take_text(err, answer->err, sizeof(answer->err));
+	answer->out = take_text(job, out);
+	answer->err = take_text(job, err);
 	return status == 0;
 }
 
-#define ASK(into, ...) ask(into, (const char *const[]){ __VA_ARGS__, NULL })
+#define ASK(job, into, ...) ask(job, into, (const char *const[]){ __VA_ARGS__, NULL })
 
 /* Docker puts "sha256:" before an image's id. Returns NULL for anything but an id. */
-static const char *id_in(const struct answer *answer)
+static const char *id_in(const char *text)
 {
-	const char *colon = strchr(answer->out, ':'), *id = colon ? colon + 1 : answer->out;
+	const char *colon = strchr(text, ':'), *id = colon ? colon + 1 : text;
 
 	return strlen(id) == ID_LEN && strspn(id, "0123456789abcdef") == ID_LEN ? id : NULL;
 }
 
 /* The container is never started, so its command need not exist. */
-static bool export_image(const char *engine, const char *id, const char *archive,
-			 struct answer *answer)
+static bool export_image(const struct job *job, const char *engine, const char *id,
+			 const char *archive, struct answer *answer)
 {
 	struct answer made, ignored;
 	bool is_done;
 
-	if (!ASK(&made, engine, "create", "--pull=never", "--network=none", id, "none")) {
+	if (!ASK(job, &made, engine, "create", "--pull=never", "--network=none", id, "none")) {
 		*answer = made;
 		return false;
 	}
-	is_done = ASK(answer, engine, "export", "--output", archive, made.out);
-	ASK(&ignored, engine, "rm", "--volumes", made.out);
+	is_done = ASK(job, answer, engine, "export", "--output", archive, made.out);
+	ASK(job, &ignored, engine, "rm", "--volumes", made.out);
 	return is_done;
 }
 
@@ -99,7 +105,7 @@ static bool export_image(const char *engine, const char *id, const char *archive
 static int unpack(const struct job *job, const char *engine, const char *id, const char *folder)
 {
 	const struct cw_host *cw = job->cw;
-	const char *tar = system_program(job, "tar", "tar"), *archive, *files;
+	const char *tar = program_require(job, "", "tar"), *archive, *files;
 	struct answer answer = { "", "cannot put it in the state folder" }, ignored;
 	char work[PATH_MAX];
 	struct cw_error err;
@@ -111,35 +117,100 @@ static int unpack(const struct job *job, const char *engine, const char *id, con
 		return job_refuse(job, "no-image", "cannot make %s: %m", work);
 	archive = cw->format(job->arena, "%s/files.tar", work).ptr;
 	files = cw->format(job->arena, "%s/files", work).ptr;
-	if (cw->folder_make(files, &err) == 0 && export_image(engine, id, archive, &answer) &&
-	    ASK(&answer, tar, "--extract", "--no-same-owner", "--no-same-permissions", "--anchored",
-		"--exclude=dev/*", "--file", archive, "--directory", files))
+	if (cw->folder_make(files, &err) == 0 && export_image(job, engine, id, archive, &answer) &&
+	    ASK(job, &answer, tar, "--extract", "--no-same-owner", "--no-same-permissions",
+		"--anchored", "--exclude=dev/*", "--file", archive, "--directory", files) &&
+	    chmod(files, 0755) == 0) /* an image's root may be read-only, and so not move */
 		rename(files, folder);
-	ASK(&ignored, "/bin/rm", "-rf", "--", work);
+	ASK(job, &ignored, "/bin/rm", "-rf", "--", work);
 	if (access(folder, F_OK) < 0)
 		return job_refuse(job, "no-image", "cannot unpack the image %s: %s",
-				  oci_of(job)->image.ptr, answer.err);
+				  oci_of(job)->image, answer.err);
 	return 0;
 }
 
-const char *image_unpack(const struct job *job)
+/* Without what calls can write: a program planted there would run under an allowed name. */
+static struct cw_str safe_search_path(const struct job *job, const char *rest)
+{
+	const struct cw_host *cw = job->cw;
+	struct cw_str path = cw_str_of(""), folder, real;
+	struct cw_error ignored;
+
+	while (cw_search_next(&rest, &folder)) {
+		folder = cw->copy(job->arena, folder);
+		if (folder.ptr[0] == '/' &&
+		    (cw->path_resolve(job->call, folder, &real, &ignored) < 0 ||
+		     cw->run_access(job->run, real) != CW_ACCESS_WRITE))
+			path = cw->format(job->arena, "%s%s%s", path.ptr, path.len ? ":" : "",
+					  folder.ptr);
+	}
+	return path.len > 0 ? path : cw_str_of(CW_SYSTEM_PATH);
+}
+
+/* What the image says of these is untrue of a container with our user and our folders. */
+static bool is_ours(const char *name)
+{
+	static const char *const names[] = { "HOME", "PWD", "TMPDIR", "USER", "LOGNAME" };
+
+	for (size_t i = 0; i < CW_COUNT(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+/* From a list of "NAME=value". */
+static struct cw_value *read_variables(const struct job *job, const struct cw_value *list)
+{
+	const struct cw_host *cw = job->cw;
+	struct cw_value *map = cw->new_map(job->arena);
+
+	for (size_t i = 0; i < cw->value_count(list); i++) {
+		const char *text = cw->value_str(cw->value_at(list, i)).ptr;
+		const size_t len = strcspn(text, "=");
+		const struct cw_str name = cw->copy(job->arena, cw_str_span(text, len));
+
+		if (name.len == 0 || !text[len] || is_ours(name.ptr))
+			continue;
+		text += len + 1;
+		cw->map_put(job->arena, map, name.ptr,
+			    cw->new_str(job->arena, cw_str_is(name, "PATH")
+							    ? safe_search_path(job, text)
+							    : cw_str_of(text)));
+	}
+	return map;
+}
+
+/* Returns the image's id. Each call asks, as a name can be moved to another image. */
+static const char *inspect(struct job *job, const char *engine)
 {
 	const struct cw_host *cw = job->cw;
 	const struct oci *oci = oci_of(job);
-	const char *engine = system_program(job, oci->name, oci->name), *id, *folder;
-	const char *images = cw->format(job->arena, "%s/images-1", job->settings->state.ptr).ptr;
+	const struct cw_value *image = NULL;
+	struct cw_error ignored;
 	struct answer answer;
+	const char *id;
+
+	if (ASK(job, &answer, engine, "image", "inspect", oci->image))
+		image = cw->value_at(cw->json_read(job->arena, cw_str_of(answer.out), &ignored), 0);
+	id = id_in(cw->value_str(cw->value_get(image, "Id")).ptr);
+	if (!id)
+		job_refuse(job, "no-image",
+			   "%s cannot give the image %s (%.500s): pull, build or import it first",
+			   oci->engine, oci->image, answer.err);
+	job->variables = read_variables(job, cw->value_get(cw->value_get(image, "Config"), "Env"));
+	return id;
+}
+
+const char *image_open(struct job *job)
+{
+	const struct cw_host *cw = job->cw;
+	const char *engine = program_require(job, oci_of(job)->program, oci_of(job)->engine);
+	const char *images = cw->format(job->arena, "%s/images-1", job->settings->state.ptr).ptr;
+	const char *id = engine ? inspect(job, engine) : NULL, *folder;
 	struct cw_error err;
 
-	if (!engine)
+	if (!id)
 		return NULL;
-	if (!ASK(&answer, engine, "image", "inspect", "--format={{.Id}}", oci->image.ptr) ||
-	    !(id = id_in(&answer))) {
-		job_refuse(job, "no-image",
-			   "%s cannot give the image %s (%s): pull, build or import it first",
-			   oci->name, oci->image.ptr, answer.err);
-		return NULL;
-	}
 	if (cw->folder_make(images, &err) < 0) {
 		job_refuse(job, "no-image", "%s", err.message);
 		return NULL;

@@ -57,4 +57,10 @@ modules_executor_oci_callward_oci_init_SOURCES = $(oci_shared) \
 modules_executor_oci_callward_oci_init_CFLAGS = $(modules_executor_callward_launcher_CFLAGS)
 modules_executor_oci_callward_oci_init_LDFLAGS = $(modules_executor_callward_launcher_LDFLAGS)
 
+# A shared object for the container's programs, so it cannot have the sanitizers either.
+pkglibexec_PROGRAMS += modules/executor-oci/callward-oci-statx.so
+modules_executor_oci_callward_oci_statx_so_SOURCES = modules/executor-oci/statx.c
+modules_executor_oci_callward_oci_statx_so_CFLAGS = $(BASE_CFLAGS) -fPIC
+modules_executor_oci_callward_oci_statx_so_LDFLAGS = $(AM_LDFLAGS) -Wc,-shared
+
 dist_man_MANS += modules/executor-oci/callward-executor-oci.7

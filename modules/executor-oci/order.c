@@ -5,36 +5,29 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../executor/system.h"
 #include "oci.h"
 
-/* The caller's PATH is not searched: calls may be able to write to a folder in it. */
-const char *system_program(const struct job *job, const char *name, const char *package)
+const char *program_require(const struct job *job, const char *given, const char *name)
 {
-	const struct cw_host *cw = job->cw;
+	const char *path = task_find_program(job, given, name);
+
+	if (!path)
+		job_refuse(job, "no-runtime", "%s is not %s %s: install the package %s", name,
+			   *given ? "at" : "in", *given ? given : CW_SYSTEM_PATH, name);
+	return path;
+}
+
+/* The two isolate alike. Podman comes with crun, which is the quicker, and Docker with runc. */
+enum oci_runtime runtime_choose(const struct job *job)
+{
 	const struct oci *oci = oci_of(job);
-	const char *given = cw->value_str(cw->value_get(oci->options, "program")).ptr;
-	const bool is_given = given[0] && strcmp(name, oci->name) == 0;
-	const char *rest = CW_SYSTEM_PATH;
 
-	if (is_given && access(given, X_OK) == 0)
-		return given;
-	for (size_t len; !is_given && *rest; rest += len + (rest[len] == ':')) {
-		const char *path;
-
-		len = strcspn(rest, ":");
-		path = cw->format(job->arena, "%.*s/%s", (int)len, rest, name).ptr;
-		if (access(path, X_OK) == 0)
-			return path;
-	}
-	job_refuse(job, "no-runtime", "%s is not %s %s: install the package %s", name,
-		   is_given ? "at" : "in", is_given ? given : CW_SYSTEM_PATH, package);
-	return NULL;
+	return oci->takes_either && task_find_program(job, "", "crun") ? OCI_CRUN : oci->runtime;
 }
 
 static int send_order(const struct job *job, const struct oci_order *order)
 {
-	const struct cw_str config = bundle_config(job);
+	const struct cw_str config = bundle_config(job, order->runtime);
 	struct cw_wire_message message = { .kind = CW_WIRE_PLAN };
 	struct cw_wire_fds fds = { { memfd_create("callward-order", MFD_CLOEXEC) }, 1 };
 	const size_t head = offsetof(struct oci_order, config);
@@ -67,41 +60,53 @@ static int check_rootfs(const struct job *job, const char *rootfs)
 	return 0;
 }
 
-static int fill_order(const struct job *job, struct oci_order *order)
+/* http_request is a program of ours, built on the host's libraries. */
+static int fill_rootfs(struct job *job, struct oci_order *order)
 {
-	static const char *const names[] = { "runc", "crun", "runsc" };
 	const struct oci *oci = oci_of(job);
-	const char *init = task_own_file(job, "callward-oci-init");
-	const char *program = system_program(job, names[oci->runtime], names[oci->runtime]);
-	const char *rootfs = job->cw->value_str(job->cw->value_get(oci->options, "rootfs")).ptr;
+	const char *rootfs = oci->rootfs;
 
-	if (!program)
+	if (job->helper || (!oci->engine && !*rootfs))
+		return 0;
+	if (oci->engine && !(rootfs = image_open(job)))
 		return -1;
-	if (!init)
-		return job_refuse(job, "sandbox-failed", "callward-oci-init is missing from %s",
-				  job->settings->programs.ptr);
-	if (job->helper && (rootfs[0] || oci->image.len > 0))
-		return job_refuse(
-			job, "unknown-task",
-			"http_request needs the host's libraries: leave it to an executor "
-			"with no `rootfs` or `image`");
-	if (oci->image.len > 0 && !(rootfs = image_unpack(job)))
-		return -1;
-	if (rootfs[0] && !realpath(rootfs, order->rootfs))
+	if (!realpath(rootfs, order->rootfs))
 		return job_refuse(job, "no-image", "cannot open the root file system %s: %m",
 				  rootfs);
-	if (rootfs[0] && check_rootfs(job, order->rootfs) < 0)
-		return -1;
-	order->runtime = oci->runtime;
-	order->has_network = job->egress != NULL;
-	snprintf(order->program, sizeof(order->program), "%s", program);
-	snprintf(order->init, sizeof(order->init), "%s", init);
+	return check_rootfs(job, order->rootfs);
+}
+
+static int fill_own_file(const struct job *job, char path[PATH_MAX], const char *name)
+{
+	const char *found = task_own_file(job, name);
+
+	if (!found)
+		return job_refuse(job, "sandbox-failed",
+				  "%s is missing from %s; install Callward again", name,
+				  job->settings->programs.ptr);
+	snprintf(path, PATH_MAX, "%s", found);
 	return 0;
+}
+
+static int fill_order(struct job *job, struct oci_order *order)
+{
+	const struct oci *oci = oci_of(job);
+	const char *program;
+
+	order->runtime = runtime_choose(job);
+	order->has_network = job->egress != NULL;
+	program = program_require(job, oci->engine ? "" : oci->program,
+				  runtime_names[order->runtime]);
+	if (!program || fill_own_file(job, order->init, "callward-oci-init") < 0 ||
+	    (order->runtime == OCI_RUNSC &&
+	     fill_own_file(job, order->statx, "callward-oci-statx.so") < 0))
+		return -1;
+	snprintf(order->program, sizeof(order->program), "%s", program);
+	return fill_rootfs(job, order);
 }
 
 int host_check_hello(struct job *job, unsigned landlock_abi)
 {
-	const struct cw_value *network = job->cw->value_get(oci_of(job)->options, "network");
 	struct oci_order order = { 0 };
 
 	(void)landlock_abi;
@@ -111,7 +116,7 @@ int host_check_hello(struct job *job, unsigned landlock_abi)
 				  "doctor\" says how)",
 				  job->cause.ptr);
 	job->has_terminal = false;
-	if (job->egress && cw_str_is(job->cw->value_str(network), "none")) {
+	if (job->egress && !oci_of(job)->has_proxy) {
 		cw_egress_free(job->egress);
 		job->egress = NULL;
 	}

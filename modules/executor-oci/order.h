@@ -13,6 +13,8 @@
 #define OCI_ROOT OCI_BUNDLE "/rootfs"
 /* Within the container. */
 #define OCI_INIT "/.callward-init"
+#define OCI_STATX "/.callward-statx.so"
+#define OCI_PRELOAD "/dev/.preload" /* under gVisor, what /etc/ld.so.preload leads to */
 
 enum oci_runtime {
 	OCI_RUNC,
@@ -24,7 +26,7 @@ struct oci_order {
 	enum oci_runtime runtime;
 	bool has_network;
 	char program[PATH_MAX]; /* the runtime's */
-	char init[PATH_MAX];
+	char init[PATH_MAX], statx[PATH_MAX];
 	char rootfs[PATH_MAX]; /* "" for the host's system folders */
 	char config[];         /* config.json, up to a NUL */
 };

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "executor.h"
-#include "system.h"
 
 int job_refuse(const struct job *job, const char *code, const char *format, ...)
 {
@@ -37,11 +36,11 @@ const char *task_find_program(const struct job *job, const char *given, const ch
 
 	if (*given)
 		return access(given, X_OK) == 0 ? given : NULL;
-	for (size_t len; *rest; rest += len + (rest[len] == ':')) {
-		const char *path;
+	for (struct cw_str folder; cw_search_next(&rest, &folder);) {
+		const char *path =
+			job->cw->format(job->arena, "%.*s/%s", (int)folder.len, folder.ptr, name)
+				.ptr;
 
-		len = strcspn(rest, ":");
-		path = job->cw->format(job->arena, "%.*s/%s", (int)len, rest, name).ptr;
 		if (access(path, X_OK) == 0)
 			return path;
 	}

@@ -1,18 +1,17 @@
 """The executor-oci module, beyond the conformance suite, on the real runtimes."""
 
 import json
-import os
 import shutil
 import socket
-from pathlib import Path
 
 import pytest
 from harness import codes, require
+from images import IMAGE, import_image, make_rootfs, podman_environment
 from sandboxes import attempts, hidden, listener, outcomes, python, results, started, take_away
 from web import serving
 
 pytestmark = pytest.mark.plain_only
-both = pytest.mark.parametrize("runtime", ["runc", "runsc"])
+every = pytest.mark.parametrize("runtime", ["runc", "crun", "runsc"])
 
 
 def configure(scene, runtime, limits=None, more=(), **options):
@@ -30,7 +29,7 @@ def refusal(scene):
     return codes(verdict), verdict["reasons"][0]["message"]
 
 
-@both
+@every
 def test_programs_code_and_file_tools(any_user, runtime):
     scene = any_user
     configure(scene, runtime, env={"GIVEN": "yes"})
@@ -40,7 +39,7 @@ def test_programs_code_and_file_tools(any_user, runtime):
         {"tool": "write_file", "args": {"path": "a/b", "content": "text"}},
         {"tool": "read_file", "args": {"path": "a/b"}}])
     assert (shell["stdout"], shell["exit_code"]) == ("yes sandbox sandbox\nt\n", 2)
-    assert shell["protections"][0] == {"runc": "runc", "runsc": "gvisor"}[runtime]
+    assert shell["protections"][0] == {"runsc": "gvisor"}.get(runtime, runtime)
     assert (killed["signal"], missing["exit_code"], read["stdout"]) == (10, 127, "text")
     assert (scene.workspace / "a/b").stat().st_uid == scene.workspace.stat().st_uid
 
@@ -50,8 +49,15 @@ def test_gvisor_is_another_kernel(scene):
     assert scene.result(["uname", "-rv"])["stdout"] != scene.host("uname", "-rv").stdout
 
 
+def test_ls_and_stat_work_under_gvisor(scene):
+    configure(scene, "runsc")
+    scene.write("file", "text")
+    result = scene.result(hidden("ls file; env -i stat -c %s file"))
+    assert (result["stdout"], result["stderr"]) == ("file\n4\n", "")
+
+
 @pytest.mark.parametrize("runtime, lacking", [
-    ("runc", None), ("runc", "landlock"), ("runsc", None)])
+    ("runc", None), ("runc", "landlock"), ("crun", None), ("runsc", None)])
 def test_the_program_has_no_power(scene, runtime, lacking):
     configure(scene, runtime)
     scene.write(".env", "dummy")
@@ -74,7 +80,7 @@ def test_the_program_has_no_power(scene, runtime, lacking):
     assert [name for name, outcome in seen.items() if outcome == "ok"] == ["own", "plain"], seen
 
 
-@both
+@every
 def test_the_network_is_the_proxy(scene, runtime):
     with serving(scene.outside) as server:
         port = server.server_address[1]
@@ -84,22 +90,24 @@ def test_the_network_is_the_proxy(scene, runtime):
         configure(scene, runtime, more=[network])
         proxied, requested = results(scene, [
             fetch, {"tool": "http_request", "args": {"url": f"http://api.test:{port}/c"}}])
+        configure(scene, runtime, more=[network], rootfs=str(make_rootfs(scene)))
+        scene.result({"tool": "http_request", "args": {"url": f"http://api.test:{port}/e"}})
         configure(scene, runtime, more=[network], network="none")
         closed = scene.result(hidden(f"curl -s http://127.0.0.1:{port}/d"))
-        assert [path for _, path, _ in server.seen] == ["/a", "/c"]
+        assert [path for _, path, _ in server.seen] == ["/a", "/c", "/e"]
     assert proxied["stdout"].startswith("served GET /a") and proxied["violations"]
     assert "served GET /c" in requested["stdout"]
     assert closed["exit_code"] == 7 and "no-network" in closed["protections"]
 
 
-@both
+@every
 def test_staged_changes_go_through_the_stack(scene, runtime):
     configure(scene, runtime, workspace="staged")
     results(scene, [hidden("echo a >kept"), hidden("mkdir d; echo b >d/.env; echo c >dropped")])
     assert [path.name for path in scene.workspace.iterdir()] == ["kept"]
 
 
-@both
+@every
 def test_a_signed_program_is_the_pinned_copy(scene, runtime):
     program = scene.write("greet", '#!/bin/sh\necho signed; echo "# more" >>"$0"\n')
     scene.callward("keygen", "-W", "-s", "@CONF@/k.key")
@@ -110,7 +118,7 @@ def test_a_signed_program_is_the_pinned_copy(scene, runtime):
     assert not program.read_text().endswith("# more\n")
 
 
-@both
+@every
 def test_a_signal_reaches_the_program(scene, runtime):
     configure(scene, runtime)
     script = "trap 'echo caught; exit 3' TERM; echo started; sleep 30 & wait"
@@ -120,7 +128,7 @@ def test_a_signal_reaches_the_program(scene, runtime):
         assert process.communicate(timeout=30)[0] == b"caught\n"
 
 
-@both
+@pytest.mark.parametrize("runtime", ["runc", "runsc"])
 @pytest.mark.parametrize("any_user", ["nobody"], indirect=True)
 def test_limits_hold_without_cgroups(any_user, runtime):
     configure(any_user, runtime, {"cpu": "1s", "memory": "128MiB", "processes": 8})
@@ -137,7 +145,7 @@ def test_limits_hold_without_cgroups(any_user, runtime):
     assert memory["limit"] == "memory" and "memory-sampled" in memory["protections"]
 
 
-@both
+@every
 def test_a_seccomp_profile(scene, runtime):
     scene.write("@CONF@/profile.json", json.dumps({
         "defaultAction": "SCMP_ACT_ALLOW",
@@ -153,15 +161,7 @@ def test_a_seccomp_profile(scene, runtime):
 
 @pytest.fixture
 def rootfs(scene):
-    """The host's shell and its libraries, and a file that the host does not have."""
-    root = scene.outside / "rootfs"
-    libraries = [word for word in scene.host("ldd", "/bin/sh").stdout.split() if word[0] == "/"]
-    for path in ["/bin/sh", *libraries]:
-        (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, root / path[1:])
-    scene.write(root / "etc/mark", "marked\n")
-    (root / "link").symlink_to("etc/mark")
-    return root
+    return make_rootfs(scene)
 
 
 def shows_only_the_rootfs(scene):
@@ -170,7 +170,7 @@ def shows_only_the_rootfs(scene):
     assert (scene.workspace / "made").read_text() == "marked /bin/sh\n"
 
 
-@both
+@every
 def test_a_named_root_file_system(scene, rootfs, runtime):
     before = sorted(rootfs.rglob("*"))
     configure(scene, runtime, rootfs=str(rootfs))
@@ -190,47 +190,32 @@ def test_a_root_file_system_cannot_show_what_the_policy_hides(scene):
 
 
 def test_an_image_of_podmans(scene, rootfs):
-    configure(scene, "podman", image="localhost/local")
-    store = scene.root / "podman"
-    scene.env["CONTAINERS_STORAGE_CONF"] = str(scene.write(store / "storage.conf", f"""
-        [storage]
-        driver = "vfs"
-        graphroot = "{store}/graph"
-        runroot = "{store}/run"
-        rootless_storage_path = "{store}/graph"
-        """))
-    scene.env["CONTAINERS_CONF"] = str(scene.write(store / "containers.conf", f"""
-        [engine]
-        cgroup_manager = "cgroupfs"
-        events_logger = "none"
-        lock_type = "file"
-        runtime = "runc"
-        tmp_dir = "{store}/tmp"
-        """))
+    configure(scene, "podman", image=IMAGE, env={"BOTH": "policy"})
+    scene.env.update(podman_environment(scene.root / "podman"))
     code, message = refusal(scene)
     assert code == ["no-image"] and "import it first" in message
-    scene.host("tar", "-C", rootfs, "-cf", "@OUT@/image.tar", ".")
-    # For root, Podman keeps a cache in /var/lib whatever the settings say.
-    private = ["unshare", "-m", "sh", "-ec", 'mount -t tmpfs none /var/lib; exec "$@"', "sh"]
-    imported = scene.host(*private * (os.geteuid() == 0),
-                          "podman", "import", "@OUT@/image.tar", "localhost/local")
-    assert imported.returncode == 0, imported.stderr
-    for _ in range(2):
-        shows_only_the_rootfs(scene)
-        assert len(list((scene.state / "images-1").iterdir())) == 1
+    scene.write(rootfs / "opt/bin/tool", "#!/bin/sh\necho $PATH $OWN $BOTH $HOME\n")
+    scene.write("tool", "#!/bin/sh\necho planted\n")
+    import_image(scene, rootfs, "PATH=.:@W@:/opt/bin:/bin", "OWN=a=b", "BOTH=image", "HOME=/root")
+    shows_only_the_rootfs(scene)
+    assert scene.result(["tool"])["stdout"] == f"/opt/bin:/bin a=b policy {scene.home}\n"
+    assert len(list((scene.state / "images-1").iterdir())) == 1
     assert scene.host("podman", "ps", "--all", "--quiet").stdout == ""
 
 
-def test_an_image_from_a_stand_in_for_docker(scene, rootfs):
-    engine = scene.write("@CONF@/docker", f"""#!/bin/sh
+def docker(scene, rootfs):
+    """A stand-in, whose image can be exported once the file `ready` exists."""
+    return str(scene.write("@CONF@/docker", f"""#!/bin/sh
         echo "$1" >>@OUT@/asked
         case $1 in
-        image) echo sha256:{'a' * 64} ;;
+        image) echo '[{{"Id": "sha256:{'a' * 64}", "Config": {{"Env": null}}}}]' ;;
         create) echo {'b' * 64} ;;
         export) test -e @OUT@/ready && tar -C {rootfs} -cf "$3" . ;;
-        esac""")
-    require(shutil.which("runc", path="/usr/bin:/usr/sbin"), "runc")
-    configure(scene, "docker", image="local", program=str(engine))
+        esac"""))
+
+
+def test_an_image_from_a_stand_in_for_docker(scene, rootfs):
+    configure(scene, "docker", image="local", program=docker(scene, rootfs))
     assert refusal(scene)[0] == ["no-image"] and not list((scene.state / "images-1").iterdir())
     scene.write("@OUT@/ready")
     shows_only_the_rootfs(scene)
@@ -239,13 +224,22 @@ def test_an_image_from_a_stand_in_for_docker(scene, rootfs):
     assert asked == ["image", "create", "export", "rm"] * 2 + ["image"]
 
 
-def test_crun_runs_the_call_or_says_why_not(scene):
-    configure(scene, "crun")
-    if Path("/sys/fs/cgroup/unified").exists():
-        code, message = refusal(scene)
-        assert code == ["sandbox-failed"] and "hybrid" in message
-    else:
-        assert scene.result(["echo", "ran"])["stdout"] == "ran\n"
+def test_an_image_runs_under_the_runtime_that_is_there_or_is_named(scene, rootfs):
+    def runtime_without(*missing, **options):
+        paths = [shutil.which(name, path="/usr/bin:/usr/sbin") for name in missing]
+        require(all(paths), " and ".join(missing))
+        configure(scene, "docker", image="local", program=docker(scene, rootfs), **options)
+        covers = "".join(f"mount --bind /dev/null {path}; " for path in paths)
+        verdict = json.loads(scene.host(
+            "unshare", "-rm", "sh", "-ec", covers + 'exec "$@"', "sh", scene.binary, "run",
+            "--json", "-p", scene.policy_file, "--", "sh", "script").stdout)
+        return codes(verdict) or verdict["result"]["protections"][:1]
+
+    scene.write("@OUT@/ready")
+    scene.write("script")
+    assert (runtime_without("runc"), runtime_without("crun")) == (["crun"], ["runc"])
+    assert runtime_without("runc", "crun", under="runsc") == ["gvisor"]
+    assert runtime_without("runsc", under="runsc") == ["no-runtime"]
 
 
 def test_there_is_never_a_weaker_sandbox(scene):
@@ -262,6 +256,7 @@ def test_there_is_never_a_weaker_sandbox(scene):
 @pytest.mark.parametrize("options, profile, message", [
     ("runtime: podman", None, "podman needs an `image`"),
     ("runtime: runc, image: a", None, "`image` is for docker and podman"),
+    ("runtime: runc, under: runsc", None, "`under` is for docker and podman"),
     ("runtime: docker, image: --help", None, "is not the name of an image"),
     ("runtime: runc, seccomp: p", {}, "has no defaultAction"),
     ("runtime: runc, seccomp: p",

@@ -73,6 +73,14 @@ static void say_hello(struct sandbox *sandbox, struct program *program)
 	cw_wire_close(&fds);
 }
 
+/* The init fills the list in if this gVisor needs statx.c. A root file system's own list stands. */
+static void offer_statx(const struct sandbox *sandbox, const struct oci_order *order)
+{
+	must(mount_from(sandbox, order->statx, OCI_STATX, MOUNT_READABLE), "mount a library");
+	if (symlink(OCI_PRELOAD, NEW_ROOT "/etc/ld.so.preload") < 0 && errno != EEXIST)
+		fail("cannot make a link in the root");
+}
+
 /* Returns the overlay's upper folder, or -1. */
 static int make_root(struct sandbox *sandbox, const struct oci_order *order)
 {
@@ -91,6 +99,8 @@ static int make_root(struct sandbox *sandbox, const struct oci_order *order)
 	must(umount2(NEW_ROOT "/proc", MNT_DETACH), "give a container its own /proc");
 	must(mkdir(NEW_ROOT "/sys", 0755), "make a folder in the root");
 	must(mount_from(sandbox, order->init, OCI_INIT, MOUNT_READABLE), "mount the init");
+	if (order->runtime == OCI_RUNSC)
+		offer_statx(sandbox, order);
 	upper = root_finish(sandbox);
 	root_drop_host();
 	return upper;

@@ -61,6 +61,17 @@ static _Noreturn void serve(const struct program *program, int children)
 	}
 }
 
+/* See statx.c. Only gVisor has a /dev that can be written. */
+static void mend_statx(void)
+{
+	struct statx status;
+
+	if (statx(AT_FDCWD, "/", AT_NO_AUTOMOUNT, 0, &status) == 0 || errno != EINVAL)
+		return;
+	if (mknod(OCI_PRELOAD, S_IFREG | 0644, 0) == 0)
+		write_text(AT_FDCWD, OCI_PRELOAD, OCI_STATX "\n");
+}
+
 static void prepare(struct sandbox *sandbox, struct program *program)
 {
 	struct cw_wire_message message;
@@ -102,6 +113,7 @@ int main(void)
 	sigemptyset(&child_ended);
 	sigaddset(&child_ended, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &child_ended, NULL);
+	mend_statx();
 	prepare(&sandbox, &program);
 	children = must(signalfd(-1, &child_ended, SFD_NONBLOCK), "watch children");
 	say_ready(report_socket, sandbox.holds, program.notices);

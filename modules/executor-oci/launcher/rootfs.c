@@ -9,7 +9,8 @@ static bool is_ours(const struct plan *plan, const char *path)
 {
 	static const char *const ours[] = { "/dev",       "/proc",      "/sys",
 					    "/tmp",       "/etc/hosts", "/etc/passwd",
-					    "/etc/group", OCI_INIT,     "/etc/nsswitch.conf" };
+					    "/etc/group", OCI_INIT,     "/etc/nsswitch.conf",
+					    OCI_STATX };
 
 	for (size_t i = 0; i < CW_COUNT(ours); i++)
 		if (strcmp(path, ours[i]) == 0)

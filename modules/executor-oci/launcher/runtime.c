@@ -36,6 +36,10 @@ static void make_bundle(const struct oci_order *order, int root)
 	/* The run is in our cgroups already, and the runtime must make no others. */
 	must(mount_setattr(AT_FDCWD, "/sys", AT_RECURSIVE, &read_only, sizeof(read_only)),
 	     "make /sys read-only");
+	/* Even with its cgroup manager off, crun refuses a host that mixes both versions. */
+	if (order->runtime == OCI_CRUN && access("/sys/fs/cgroup/unified", F_OK) == 0)
+		must(mount("tmpfs", "/sys/fs/cgroup", "tmpfs", MS_RDONLY, NULL),
+		     "hide the cgroups");
 	must(mount("tmpfs", OCI_BUNDLE, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755,size=64m"),
 	     "mount the bundle's folder");
 	must(mkdir(OCI_ROOT, 0755), "make the bundle's root");
