@@ -62,7 +62,7 @@ static void make_folder(const char *place, const char *room)
 	struct cw_wire_fds fds = { .count = 1 };
 	char options[96];
 
-	snprintf(options, sizeof(options), "mode=700,nr_inodes=32,size=%s", room);
+	snprintf(options, sizeof(options), "mode=700,nr_inodes=64,size=%s", room);
 	must(mount("vmm", place, "tmpfs", MS_NOSUID, options), "mount the VMM's folder");
 	must(chdir(place), place);
 	fds.items[0] = must(open(".", O_PATH | O_CLOEXEC), place);

@@ -113,7 +113,7 @@ def report_of(scene):
     assert list(scene.state.glob("vm/*")) == []
     report = json.loads(result["stderr"])
     size, files = report.get("room", (0, 0))
-    assert size < 2 * 2**20 and files < 32
+    assert size < 2 * 2**20 and files < 64
     return report
 
 
