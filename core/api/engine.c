@@ -12,6 +12,9 @@ struct cw_engine {
 	struct cw_policy_source source;
 	pthread_mutex_t lock; /* makes taking a reference to `policy` one step */
 	struct cw_policy *policy;
+	pthread_mutex_t
+		change_lock; /* held while `policy` or `pool` changes; no call waits for it */
+	unsigned pool;
 };
 
 const char *cw_version(void)
@@ -29,20 +32,41 @@ static struct cw_policy *borrow(struct cw_engine *engine)
 	return policy;
 }
 
-int cw_engine_reload(struct cw_engine *engine, struct cw_error *err)
+/* A call may hold the old policy for long, so its pool is emptied here. */
+static void replace_policy(struct cw_engine *engine, struct cw_policy *new)
 {
-	struct cw_error unwanted;
 	struct cw_policy *old;
-	struct cw_policy *new = cw_policy_load(&engine->source, err ? err : &unwanted);
 
-	if (!new)
-		return -1;
+	pthread_mutex_lock(&engine->change_lock);
+	if (new && engine->pool > 0)
+		cw_job_set_pool(new, engine->pool);
 	pthread_mutex_lock(&engine->lock);
 	old = engine->policy;
 	engine->policy = new;
 	pthread_mutex_unlock(&engine->lock);
+	if (old && engine->pool > 0)
+		cw_job_set_pool(old, 0);
+	pthread_mutex_unlock(&engine->change_lock);
 	cw_policy_drop(old);
+}
+
+int cw_engine_reload(struct cw_engine *engine, struct cw_error *err)
+{
+	struct cw_error unwanted;
+	struct cw_policy *new = cw_policy_load(&engine->source, err ? err : &unwanted);
+
+	if (!new)
+		return -1;
+	replace_policy(engine, new);
 	return 0;
+}
+
+void cw_engine_set_pool(struct cw_engine *engine, unsigned size)
+{
+	pthread_mutex_lock(&engine->change_lock);
+	engine->pool = size < CW_POOL_MAX ? size : CW_POOL_MAX;
+	cw_job_set_pool(engine->policy, engine->pool);
+	pthread_mutex_unlock(&engine->change_lock);
 }
 
 static struct cw_engine *open_engine(const char *policy, const char *include, const char *scratch,
@@ -58,6 +82,7 @@ static struct cw_engine *open_engine(const char *policy, const char *include, co
 	}
 	engine->arena = arena;
 	pthread_mutex_init(&engine->lock, NULL);
+	pthread_mutex_init(&engine->change_lock, NULL);
 	if ((!scratch ||
 	     cw_layout_absolute(arena, scratch, true, &engine->source.scratch, err) == 0) &&
 	    (!include || cw_policy_find(arena, include, &engine->source.include, err) == 0) &&
@@ -93,7 +118,8 @@ void cw_engine_close(struct cw_engine *engine)
 {
 	if (!engine)
 		return;
-	cw_policy_drop(engine->policy);
+	replace_policy(engine, NULL);
+	pthread_mutex_destroy(&engine->change_lock);
 	pthread_mutex_destroy(&engine->lock);
 	cw_arena_free(engine->arena);
 }

@@ -232,3 +232,28 @@ struct cw_verdict *cw_job_finish(struct cw_job *job)
 	cw_grant_close(job->verdict);
 	return job->verdict;
 }
+
+static void set_pool(const struct cw_entry *entry, unsigned size)
+{
+	if (entry && entry->module.executor && entry->module.executor->set_pool)
+		entry->module.executor->set_pool(cw_host_get(), entry->state, size);
+}
+
+void cw_job_set_pool(struct cw_policy *policy, unsigned size)
+{
+	bool needs_default = size > 0;
+	struct cw_error ignored;
+
+	for (size_t i = 0; i < policy->entry_count; i++) {
+		const struct cw_entry *entry = policy->entries[i];
+
+		if (!entry->module.executor || entry->control == CW_CONTROL_MONITOR)
+			continue;
+		set_pool(entry, size);
+		needs_default &= entry->tools || entry->agents || entry->kinds;
+	}
+	/* If it cannot be loaded, the first call that needs it is told why. */
+	if (needs_default)
+		cw_policy_default_executor(policy, &ignored);
+	set_pool(atomic_load(&policy->default_executor.entry), size);
+}

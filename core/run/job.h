@@ -10,4 +10,7 @@ void cw_job_prepare(struct cw_verdict *verdict);
 /* Starts the call of a settled verdict, if it was allowed. The job takes the verdict. */
 struct cw_job *cw_job_launch(struct cw_verdict *verdict);
 
+/* Passes the size of the pool to each executor that a call could get. */
+void cw_job_set_pool(struct cw_policy *policy, unsigned size);
+
 #endif

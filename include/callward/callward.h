@@ -55,6 +55,17 @@ CW_PUBLIC struct cw_engine *cw_engine_open_trial(const char *policy, const char 
 /* Loads the policy again. Calls under way finish under the old one, which stays on failure. */
 CW_PUBLIC int cw_engine_reload(struct cw_engine *engine, struct cw_error *err) CW_MUST_USE;
 
+/* The largest pool. */
+#define CW_POOL_MAX 64
+
+/*
+ * Makes runs start sooner: after each, a thread builds sandboxes until `size` of them wait, for
+ * each executor that can. Each serves one call, under that call's own grant. A reload drops them
+ * and keeps the size, which starts as 0. They are child processes, with the limits, cgroup and
+ * namespaces that this process had when they were made.
+ */
+CW_PUBLIC void cw_engine_set_pool(struct cw_engine *engine, unsigned size);
+
 /* The policy in force as JSON: digest, files, settings, tools, stack and rules. free() it. */
 CW_PUBLIC char *cw_engine_describe(struct cw_engine *engine, struct cw_error *err);
 

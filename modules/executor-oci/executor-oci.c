@@ -183,6 +183,7 @@ __attribute__((constructor)) static void derive_executor(void)
 {
 	executor = job_executor;
 	executor.wait = finish;
+	executor.set_pool = NULL; /* the time goes to the runtime, which needs the call */
 }
 
 CW_MODULE(.name = "executor-oci", .summary = "Runs a call in a container, or under gVisor",

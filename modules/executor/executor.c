@@ -62,6 +62,7 @@ static void executor_close(const struct cw_host *cw, void *state)
 	struct settings *settings = state;
 
 	(void)cw;
+	cw_pool_free(settings->pool);
 	cw_launchers_close(&settings->launchers);
 }
 

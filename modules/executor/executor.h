@@ -5,7 +5,7 @@
 #include "egress/egress.h"
 #include "files/stage.h"
 #include "files/view.h"
-#include "launch.h"
+#include "pool.h"
 #include "streams.h"
 
 enum workspace_mode {
@@ -32,6 +32,7 @@ struct settings {
 	unsigned waivers;           /* a bit for each enum waiver */
 	struct cw_str programs, state;
 	struct cw_launchers launchers;
+	_Atomic(struct cw_pool *) pool; /* NULL until one is asked for */
 };
 
 struct job {

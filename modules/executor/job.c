@@ -131,6 +131,19 @@ static void release(const struct cw_host *cw, void *handle)
 	for (size_t i = 0; i < CW_COUNT(fds); i++)
 		if (fds[i] >= 0)
 			close(fds[i]);
+	/* Not sooner, or the building would slow this run. Without namespaces little is built. */
+	if (job->is_isolated)
+		cw_pool_refill(job->settings->pool);
+}
+
+static void set_pool(const struct cw_host *cw, void *state, unsigned size)
+{
+	struct settings *settings = state;
+
+	(void)cw;
+	if (!settings->pool && size > 0)
+		settings->pool = cw_pool_new(&settings->launchers);
+	cw_pool_resize(settings->pool, size);
 }
 
 const struct cw_executor job_executor = {
@@ -141,4 +154,5 @@ const struct cw_executor job_executor = {
 	.cpu_ms = cpu_ms,
 	.wait = finish,
 	.release = release,
+	.set_pool = set_pool,
 };

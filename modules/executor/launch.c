@@ -23,7 +23,7 @@ static bool reap(int pidfd, int flags)
 	return true;
 }
 
-static char *variable(const char *start)
+char *cw_launcher_variable(const char *start)
 {
 	for (char **entry = environ; entry && *entry; entry++)
 		if (cw_str_starts(cw_str_of(*entry), start))
@@ -32,15 +32,14 @@ static char *variable(const char *start)
 }
 
 /* It gets a session of its own, default signals, and none of the embedder's streams or secrets. */
-static int spawn(const char *path, int socket, pid_t *pid)
+static int spawn(const char *path, char *const *envp, int socket, pid_t *pid)
 {
-	char *argv[] = { (char *)path, NULL }, *envp[3] = { variable("CALLWARD_CGROUP=") };
+	char *argv[] = { (char *)path, NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t all, none;
 	int error;
 
-	envp[envp[0] != NULL] = variable("TMPDIR=");
 	sigfillset(&all);
 	sigemptyset(&none);
 	posix_spawnattr_init(&attributes);
@@ -59,14 +58,15 @@ static int spawn(const char *path, int socket, pid_t *pid)
 	return error;
 }
 
-int cw_launcher_start(struct cw_launchers *launchers, struct cw_launcher *launcher)
+int cw_launcher_start(const struct cw_launchers *launchers, char *const *variables,
+		      struct cw_launcher *launcher)
 {
 	int pair[2], error;
 	pid_t pid = 0;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return -1;
-	error = spawn(launchers->path, pair[1], &pid);
+	error = spawn(launchers->path, variables, pair[1], &pid);
 	close(pair[1]);
 	if (error == 0) {
 		launcher->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);

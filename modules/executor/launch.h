@@ -19,8 +19,16 @@ struct cw_launchers {
 	size_t leaving_count;
 };
 
-/* Fails with errno set. */
-int cw_launcher_start(struct cw_launchers *launchers, struct cw_launcher *launcher);
+/* The only variables that a launcher reads. */
+#define CW_LAUNCHER_CGROUP "CALLWARD_CGROUP="
+#define CW_LAUNCHER_TMPDIR "TMPDIR="
+
+/* The whole entry of our environment that starts so, or NULL. */
+char *cw_launcher_variable(const char *start);
+
+/* `variables` is its environment. Fails with errno set. */
+int cw_launcher_start(const struct cw_launchers *launchers, char *const *variables,
+		      struct cw_launcher *launcher);
 
 /* Ends its run. Unless that `is_done`, waits until nothing of it is left. */
 void cw_launcher_dismiss(struct cw_launchers *launchers, struct cw_launcher *launcher,

@@ -9,6 +9,7 @@ modules_executor_executor_la_SOURCES = $(executor_shared) \
 	modules/executor/job.c \
 	modules/executor/launch.c modules/executor/launch.h \
 	modules/executor/plan.c \
+	modules/executor/pool.c modules/executor/pool.h \
 	modules/executor/prepare.c \
 	modules/executor/result.c \
 	modules/executor/streams.c modules/executor/streams.h \

@@ -121,10 +121,20 @@ static int await_ready(struct job *job)
 	return host_check_ready(job);
 }
 
+static int get_launcher(struct job *job)
+{
+	char *variables[3] = { cw_launcher_variable(CW_LAUNCHER_CGROUP) };
+
+	if (cw_pool_take(job->settings->pool, &job->launcher))
+		return 0;
+	variables[variables[0] != NULL] = cw_launcher_variable(CW_LAUNCHER_TMPDIR);
+	return cw_launcher_start(&job->settings->launchers, variables, &job->launcher);
+}
+
 /* The launcher starts first, to make its namespaces while the view is worked out. */
 enum cw_vote job_prepare(struct job *job)
 {
-	if (job->poll < 0 || cw_launcher_start(&job->settings->launchers, &job->launcher) < 0) {
+	if (job->poll < 0 || get_launcher(job) < 0) {
 		job_refuse(job, "sandbox-failed", "cannot start %s: %m",
 			   job->settings->launchers.path);
 		return CW_VOTE_DENY;

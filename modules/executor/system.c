@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "wire.h"
 
@@ -65,4 +66,25 @@ void cw_system_list(struct cw_system *system)
 	system->paths[count] = NULL;
 	if (etc)
 		closedir(etc);
+}
+
+static uint64_t add_to_stamp(uint64_t stamp, const char *path)
+{
+	const uint64_t prime = 0x100000001b3;
+	struct stat file = { 0 };
+
+	(void)lstat(path, &file);
+	stamp = (stamp ^ file.st_ino) * prime;
+	stamp = (stamp ^ (uint64_t)file.st_ctim.tv_sec) * prime;
+	return (stamp ^ (uint64_t)file.st_ctim.tv_nsec) * prime;
+}
+
+/* /etc stands for the versioned folders in it. */
+uint64_t cw_system_stamp(void)
+{
+	uint64_t stamp = add_to_stamp(0, "/etc");
+
+	for (size_t i = 0; i < CW_COUNT(fixed); i++)
+		stamp = add_to_stamp(stamp, fixed[i]);
+	return stamp;
 }

@@ -2,6 +2,8 @@
 #ifndef CW_EXECUTOR_SYSTEM_H
 #define CW_EXECUTOR_SYSTEM_H
 
+#include <stdint.h>
+
 #define CW_SYSTEM_USER "sandbox"
 
 struct cw_system {
@@ -10,5 +12,8 @@ struct cw_system {
 };
 
 void cw_system_list(struct cw_system *system);
+
+/* A number that changes when one of them appears, goes or is replaced. */
+uint64_t cw_system_stamp(void);
 
 #endif

@@ -8,12 +8,11 @@ import signal
 import struct
 import subprocess
 import termios
-import textwrap
 from pathlib import Path
 
 import pytest
-from sandboxes import (PYTHON, allow_programs, attempts, descendants, eventually, hidden,
-                       is_running, python, started, take_away, wrap)
+from sandboxes import (PYTHON, allow_programs, attempts, descendants, embed, eventually, hidden,
+                       is_running, started, take_away, wrap)
 
 LINGER = hidden("setsid sleep 30 & (sleep 30 &); echo up; exec sleep 30")
 
@@ -147,33 +146,6 @@ def test_otherwise_the_callers_terminal_is_out_of_reach(scene, terminal):
                      "attempt('tty', lambda: open('/dev/tty'))")
     with started(scene, "--json", "--", *probe, stdin=terminal[1]) as run:
         assert b"False ''\\ntty ENXIO" in run.stdout.read()
-
-
-EMBEDDER = """
-import ctypes, json, os, select, signal, sys, threading
-from ctypes import c_char_p, c_int64, c_size_t, c_void_p
-lib = ctypes.CDLL(sys.argv[1])
-def function(name, result, *arguments):
-    return ctypes.CFUNCTYPE(result, *arguments)(('cw_' + name, lib))
-engine = function('engine_open', c_void_p, c_char_p, c_void_p)(sys.argv[2].encode(), None)
-caller = function('caller_new', c_void_p, c_char_p, c_void_p)(None, None)
-def start(*argv):
-    call = json.dumps({'tool': 'exec', 'args': {'argv': argv}}).encode()
-    return function('job_start', c_void_p, c_void_p, c_void_p, c_char_p, c_size_t)(
-        engine, caller, call, len(call))
-def finish(job):
-    verdict = function('job_finish', c_void_p, c_void_p)(job)
-    text = function('verdict_json', c_char_p, c_void_p, ctypes.c_uint)(verdict, 0)
-    function('verdict_free', None, c_void_p)(verdict)
-    return json.loads(text)['result']
-"""
-
-
-def embed(scene, code):
-    done = scene.host(*python(EMBEDDER + textwrap.dedent(code)),
-                      scene.prefix / "lib/libcallward.so", scene.policy_file)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.mark.plain_only

@@ -95,14 +95,14 @@ def test_descriptors_do_not_pile_up(scene):
     def count():
         return len(os.listdir(f"/proc/{server.process.pid}/fd"))
 
-    with serving(scene, "--max-body", "1KiB") as server:
+    with serving(scene, "--max-body", "1KiB", "--pool", "1") as server:
         server.verdict("run", ["echo"])
         first = count()
         for _ in range(12):
             assert server.verdict("run", ["echo"])["result"]["exit_code"] == 0
             assert server.post("/v1/run", b" " * 2000).status == 413
-        # A launcher that is still exiting is kept, to be reaped at a later run.
-        wait_for(lambda: count() <= first + 4)
+        # A launcher that is still exiting is kept, to be reaped at a later run. A spare has three.
+        wait_for(lambda: count() <= first + 4 + 3)
 
 
 def test_a_large_call_is_read_whole(scene):

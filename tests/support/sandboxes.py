@@ -138,3 +138,30 @@ def doctor(scene):
     done = scene.callward("doctor", "--json")
     report = json.loads(done.stdout)["executors"][0]
     return done.returncode, {check["name"]: check for check in report["checks"]}
+
+
+EMBEDDER = """
+import ctypes, json, os, select, signal, sys, threading
+from ctypes import c_char_p, c_int64, c_size_t, c_void_p
+lib = ctypes.CDLL(sys.argv[1])
+def function(name, result, *arguments):
+    return ctypes.CFUNCTYPE(result, *arguments)(('cw_' + name, lib))
+engine = function('engine_open', c_void_p, c_char_p, c_void_p)(sys.argv[2].encode(), None)
+caller = function('caller_new', c_void_p, c_char_p, c_void_p)(None, None)
+def start(*argv):
+    call = json.dumps({'tool': 'exec', 'args': {'argv': argv}}).encode()
+    return function('job_start', c_void_p, c_void_p, c_void_p, c_char_p, c_size_t)(
+        engine, caller, call, len(call))
+def finish(job):
+    verdict = function('job_finish', c_void_p, c_void_p)(job)
+    text = function('verdict_json', c_char_p, c_void_p, ctypes.c_uint)(verdict, 0)
+    function('verdict_free', None, c_void_p)(verdict)
+    return json.loads(text)['result']
+"""
+
+
+def embed(scene, code):
+    done = scene.host(*python(EMBEDDER + textwrap.dedent(code)),
+                      scene.prefix / "lib/libcallward.so", scene.policy_file)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -8,6 +8,8 @@
 #include "mcp.h"
 #include "pins.h"
 
+#define POOL_DEFAULT 2
+
 static const char help[] =
 	"usage: callward mcp [OPTION...] [-- SERVER [ARG...]]\n"
 	"\n"
@@ -16,6 +18,8 @@ static const char help[] =
 	"\n" DOOR_HELP SERVER_HELP
 	"      --key KEY         the public key of the pins (default: signing.pub in the\n"
 	"                        state folder)\n"
+	"      --pool N          with no server: sandboxes kept ready, from the first call\n"
+	"                        on (2)\n"
 	"\n"
 	"examples:\n"
 	"  callward mcp -p policy.yaml -w ~/project -- node server.js\n"
@@ -49,13 +53,26 @@ static int load_pins(struct mcp *mcp, const char *path, const char *key, struct 
 	return protect(mcp, mcp->cw->format(mcp->arena, "%s.minisig", path).ptr, err);
 }
 
-static int set_up(struct mcp *mcp, const char *pins, const char *key, struct cw_error *err)
+static int set_pool(struct mcp *mcp, const char *given, struct cw_error *err)
+{
+	unsigned long size = given ? strtoul(given, NULL, 10) : POOL_DEFAULT;
+
+	if (given && (!given[0] || given[strspn(given, "0123456789")] || size > CW_POOL_MAX))
+		return mcp->cw->fail(err, NULL, "--pool must be from 0 to %d", CW_POOL_MAX);
+	cw_engine_set_pool(mcp->door.engine, (unsigned)size);
+	return 0;
+}
+
+static int set_up(struct mcp *mcp, const char *pins, const char *key, const char *pool,
+		  struct cw_error *err)
 {
 	uint64_t random[2];
 	char *policy;
 
 	if (!mcp->server.argv && (pins || key || mcp->cw->value_count(mcp->server.files) > 0))
 		return mcp->cw->fail(err, NULL, "--pins, --key and --server-files need a server");
+	if (mcp->server.argv && pool)
+		return mcp->cw->fail(err, NULL, "--pool is for the built-in tools, with no server");
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return mcp->cw->fail(err, NULL, "cannot get random bytes: %m");
 	snprintf(mcp->client_secret, SECRET_SIZE, "callward-%016" PRIx64, random[0]);
@@ -67,7 +84,7 @@ static int set_up(struct mcp *mcp, const char *pins, const char *key, struct cw_
 	mcp->policy = mcp->cw->json_read(mcp->arena, cw_str_of(policy), err);
 	free(policy);
 	if (!mcp->server.argv)
-		return mcp->policy ? 0 : -1;
+		return mcp->policy ? set_pool(mcp, pool, err) : -1;
 	if (server_prepare(&mcp->server, mcp->arena, &mcp->door, err) < 0)
 		return -1;
 	return load_pins(mcp, pins, key, err);
@@ -80,6 +97,7 @@ static int serve(struct cw_arena *arena, int argc, char **argv)
 		{ "server-files", required_argument, NULL, 'F' },
 		{ "pins", required_argument, NULL, 'P' },
 		{ "key", required_argument, NULL, 'K' },
+		{ "pool", required_argument, NULL, 'O' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -91,7 +109,7 @@ static int serve(struct cw_arena *arena, int argc, char **argv)
 		.out.fd = STDOUT_FILENO,
 		.server = { .files = cw->new_list(arena), .in.fd = -1, .log.fd = STDERR_FILENO },
 	};
-	const char *pins = NULL, *key = NULL;
+	const char *pins = NULL, *key = NULL, *pool = NULL;
 	struct cw_error err;
 	int option, status;
 
@@ -103,13 +121,16 @@ static int serve(struct cw_arena *arena, int argc, char **argv)
 			pins = optarg;
 		else if (option == 'K')
 			key = optarg;
+		else if (option == 'O')
+			pool = optarg;
 		else if (option == 'h')
 			return fputs(help, stdout) < 0 ? CLI_BAD_INPUT : CLI_OK;
 		else if (!door_option(&mcp.door, option))
 			return CLI_BAD_INPUT;
 	}
 	mcp.server.argv = optind < argc ? argv + optind : NULL;
-	status = set_up(&mcp, pins, key, &err) < 0 ? cli_fail("%s", err.message) : loop_run(&mcp);
+	status = set_up(&mcp, pins, key, pool, &err) < 0 ? cli_fail("%s", err.message)
+							 : loop_run(&mcp);
 	server_free(&mcp.server);
 	wire_clear(&mcp.in);
 	wire_clear(&mcp.out);

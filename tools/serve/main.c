@@ -31,6 +31,7 @@ static const char usage[] =
 	"      --max-body SIZE       the largest request (16MiB)\n"
 	"      --max-connections N   open at once (1024)\n"
 	"      --max-runs N          running at once (16); 0 turns /v1/run off\n"
+	"      --pool N              sandboxes kept ready, from the first run on (4)\n"
 	"      --threads N           that decide (one for each processor, from 2 to 16)\n"
 	"      --timeout TIME        for a client to send a head or a body, or read (30s)\n"
 	"      --drain TIME          from SIGTERM until runs are killed (30s)\n"
@@ -56,6 +57,7 @@ static const struct option options[] = {
 	{ "max-body", required_argument, NULL, 'b' },
 	{ "max-connections", required_argument, NULL, 'c' },
 	{ "max-runs", required_argument, NULL, 'r' },
+	{ "pool", required_argument, NULL, 'o' },
 	{ "threads", required_argument, NULL, 'j' },
 	{ "timeout", required_argument, NULL, 't' },
 	{ "drain", required_argument, NULL, 'd' },
@@ -134,6 +136,8 @@ static int read_option(struct settings *to, int letter)
 				   &to->max_connections);
 	case 'r':
 		return read_amount("--max-runs", CW_OPTION_COUNT, 0, 4096, &to->max_runs);
+	case 'o':
+		return read_amount("--pool", CW_OPTION_COUNT, 0, CW_POOL_MAX, &to->pool);
 	case 'j':
 		return read_amount("--threads", CW_OPTION_COUNT, 1, THREADS_MAX, &to->threads);
 	case 't':
@@ -179,6 +183,7 @@ int main(int argc, char **argv)
 		.max_body = CW_CALL_MAX,
 		.max_connections = 1024,
 		.max_runs = 16,
+		.pool = 4,
 		.threads = MIN(MAX(processors, 2), 16),
 		.timeout_ms = 30000,
 		.drain_ms = 30000,

@@ -25,7 +25,7 @@ struct settings {
 	const char *socket_path; /* the PATH of unix:PATH */
 	mode_t socket_mode;
 	bool plain_http;
-	int64_t max_body, max_connections, max_runs, threads, timeout_ms, drain_ms;
+	int64_t max_body, max_connections, max_runs, pool, threads, timeout_ms, drain_ms;
 };
 
 struct server {

@@ -147,6 +147,8 @@ int server_run(const struct settings *settings, struct cw_error *err)
 		return cw->fail(err, NULL, "cannot start: %s", strerror(errno));
 	raise_descriptor_limit();
 	server.engine = cw_engine_open(settings->policy, err);
+	if (server.engine && settings->max_runs > 0)
+		cw_engine_set_pool(server.engine, (unsigned)settings->pool);
 	server.roster = server.engine ? roster_load(settings, err) : NULL;
 	server.daemon = atomic_load(&server.roster) ? http_start(&server, err) : NULL;
 	if (server.daemon)

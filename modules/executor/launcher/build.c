@@ -1,6 +1,7 @@
 /* The order in which the supervisor builds a sandbox. The slow steps run side by side. */
 #include "launcher.h"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 
@@ -73,15 +74,30 @@ static void build_ahead(struct sandbox *sandbox, struct program *program)
 	sandbox->own_io = openat(sandbox->proc, "self/io", O_RDONLY | O_CLOEXEC);
 }
 
+/* A spare waits here for long, and must not outlive any process that it depends on. */
+static void await_plan(struct sandbox *sandbox, struct program *program,
+		       struct cw_wire_message *plan)
+{
+	struct pollfd sources[] = { { CW_WIRE_SOCKET, POLLIN, 0 },
+				    { program->channel, POLLIN, 0 },
+				    { sandbox->embedder, POLLIN, 0 },
+				    { sandbox->keeper, POLLIN, 0 } };
+
+	must(TEMP_FAILURE_RETRY(poll(sources, CW_COUNT(sources), -1)), "wait for the plan");
+	if (sources[1].revents)
+		program_await_ready(program); /* it can only have failed, and this says why */
+	if (!sources[0].revents ||
+	    must(cw_wire_receive(CW_WIRE_SOCKET, plan, &sandbox->plan.fds), "read the plan") == 0)
+		supervisor_leave(sandbox);
+}
+
 /* Returns the overlay's upper folder, or -1. */
 static int follow_plan(struct sandbox *sandbox, struct program *program)
 {
 	struct cw_wire_message message;
 	int upper;
 
-	if (must(cw_wire_receive(CW_WIRE_SOCKET, &message, &sandbox->plan.fds), "read the plan") ==
-	    0)
-		_exit(EXIT_SUCCESS);
+	await_plan(sandbox, program, &message);
 	plan_read(&sandbox->plan, &message);
 	errno = 0;
 	if (!sandbox->isolated && (sandbox->plan.overlay || !(sandbox->holds & CW_HOLD_LANDLOCK)))

@@ -194,6 +194,8 @@ void build(struct sandbox *sandbox, struct program *program);
 /* supervise.c */
 
 _Noreturn void supervise(struct sandbox *sandbox);
+/* Ends whatever is left of the sandbox, and exits. */
+_Noreturn void supervisor_leave(const struct sandbox *sandbox);
 
 /* scratch.c: the private folder of a sandbox that is not isolated */
 

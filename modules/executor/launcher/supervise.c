@@ -141,6 +141,21 @@ static void report(struct run *run, int64_t ended_ms)
 	cw_wire_send(CW_WIRE_SOCKET, &message, NULL);
 }
 
+void supervisor_leave(const struct sandbox *sandbox)
+{
+	struct pollfd keeper = { sandbox->keeper, POLLIN, 0 };
+
+	tree_end(sandbox->proc);
+	/* Clearing up is the keeper's work, unless it was killed. */
+	if (poll(&keeper, 1, 0) > 0) {
+		use_capabilities(true);
+		cgroups_remove(&sandbox->cgroups);
+		if (!sandbox->isolated)
+			scratch_remove(sandbox);
+	}
+	_exit(EXIT_SUCCESS);
+}
+
 void supervise(struct sandbox *sandbox)
 {
 	static struct run run = { .status = W_EXITCODE(0, SIGKILL), .limit = CW_WIRE_NO_LIMIT };
@@ -159,12 +174,5 @@ void supervise(struct sandbox *sandbox)
 	tree_end(sandbox->proc);
 	if (run.has_started)
 		report(&run, ended_ms);
-	/* Clearing up is the keeper's work, unless it was killed. */
-	if (run.sources[FROM_KEEPER].revents) {
-		use_capabilities(true);
-		cgroups_remove(&sandbox->cgroups);
-		if (!sandbox->isolated)
-			scratch_remove(sandbox);
-	}
-	_exit(EXIT_SUCCESS);
+	supervisor_leave(sandbox);
 }

@@ -312,6 +312,12 @@ struct cw_executor {
 	int (*wait)(const struct cw_host *cw, void *job, struct cw_error *err);
 	/* Ends whatever is left, and frees the job. Not called if `prepare` left *job NULL. */
 	void (*release)(const struct cw_host *cw, void *job);
+
+	/*
+	 * Says how many sandboxes to keep ready, and 0 when the policy is replaced. Jobs may be
+	 * running on other threads, but no other `set_pool` is. May be NULL.
+	 */
+	void (*set_pool)(const struct cw_host *cw, void *state, unsigned size);
 };
 
 /* ---- Stores ---- */

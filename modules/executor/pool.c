@@ -1,0 +1,244 @@
+#include "pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "system.h"
+
+#define ANSWER_MS 1 /* for the run that has just ended to be answered before we compete with it */
+#define HELLO_MS 250
+
+/*
+ * A spare has a copy of the host's mounts and has mounted the system's files, but its view will be
+ * judged on the host as it is then. So it is of use only while neither has changed.
+ */
+struct spare {
+	struct cw_launcher launcher;
+	int mounts;
+	uint64_t system;
+	uid_t uid;
+	gid_t gid;
+};
+
+struct cw_pool {
+	struct cw_launchers *launchers;
+	char *cgroup; /* a copy, since the embedder may change its environment under our thread */
+	pid_t owner;
+	int wake, mounts; /* what the filler waits for */
+	atomic_bool is_closing;
+
+	pthread_mutex_t lock;
+	pthread_t filler;
+	bool has_filler;
+	size_t size, count;
+	struct spare spares[CW_POOL_MAX]; /* oldest first */
+};
+
+/* Gives POLLPRI, once, if something has been mounted or unmounted since. */
+static int watch_mounts(void)
+{
+	return open("/proc/thread-self/mountinfo", O_RDONLY | O_CLOEXEC);
+}
+
+/* A child that the embedder has forked has our descriptors, but the spares are its parent's. */
+static bool is_ours(const struct cw_pool *pool)
+{
+	return pool && pool->owner == getpid();
+}
+
+struct cw_pool *cw_pool_new(struct cw_launchers *launchers)
+{
+	const char *cgroup = cw_launcher_variable(CW_LAUNCHER_CGROUP);
+	struct cw_pool *pool = malloc(sizeof(*pool));
+
+	if (!pool)
+		return NULL;
+	*pool = (struct cw_pool){
+		.launchers = launchers,
+		.cgroup = cgroup ? strdup(cgroup) : NULL,
+		.owner = getpid(),
+		.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.mounts = watch_mounts(),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	if (pool->wake >= 0 && pool->mounts >= 0 && (pool->cgroup || !cgroup))
+		return pool;
+	cw_pool_free(pool);
+	return NULL;
+}
+
+/* Takes the oldest out, if there are more than `kept`. */
+static bool pop(struct cw_pool *pool, size_t kept, struct spare *spare)
+{
+	bool has_more;
+
+	pthread_mutex_lock(&pool->lock);
+	has_more = pool->count > kept;
+	if (has_more) {
+		*spare = pool->spares[0];
+		memmove(pool->spares, pool->spares + 1, --pool->count * sizeof(*spare));
+	}
+	pthread_mutex_unlock(&pool->lock);
+	return has_more;
+}
+
+static void drop(struct cw_pool *pool, struct spare *spare)
+{
+	close(spare->mounts);
+	cw_launcher_dismiss(pool->launchers, &spare->launcher, false);
+}
+
+static void drop_beyond(struct cw_pool *pool, size_t kept)
+{
+	struct spare spare;
+
+	while (pop(pool, kept, &spare))
+		drop(pool, &spare);
+}
+
+/* Returns whether there was room. With NULL it only asks. */
+static bool push(struct cw_pool *pool, const struct spare *spare)
+{
+	bool has_room;
+
+	pthread_mutex_lock(&pool->lock);
+	has_room = pool->count < pool->size;
+	if (has_room && spare)
+		pool->spares[pool->count++] = *spare;
+	pthread_mutex_unlock(&pool->lock);
+	return has_room;
+}
+
+/* The host is looked at first, so that a change while the launcher starts counts against it. */
+static bool add_spare(struct cw_pool *pool)
+{
+	char *const variables[] = { pool->cgroup, NULL };
+	struct spare spare = { .launcher.socket = -1,
+			       .mounts = watch_mounts(),
+			       .system = cw_system_stamp(),
+			       .uid = geteuid(),
+			       .gid = getegid() };
+
+	if (spare.mounts < 0)
+		return false;
+	if (cw_launcher_start(pool->launchers, variables, &spare.launcher) == 0 &&
+	    push(pool, &spare))
+		return true;
+	drop(pool, &spare);
+	return false;
+}
+
+static void *fill(void *argument)
+{
+	struct cw_pool *pool = argument;
+	struct pollfd events[] = { { pool->wake, POLLIN, 0 }, { pool->mounts, POLLPRI, 0 } };
+	eventfd_t requests;
+
+	while (!pool->is_closing && TEMP_FAILURE_RETRY(poll(events, CW_COUNT(events), -1)) > 0) {
+		/* They are of no more use, and would keep an unmounted disk busy. */
+		if (events[1].revents)
+			drop_beyond(pool, 0);
+		if (eventfd_read(pool->wake, &requests) < 0)
+			continue;
+		poll(NULL, 0, ANSWER_MS);
+		while (push(pool, NULL) && add_spare(pool))
+			continue;
+	}
+	return NULL;
+}
+
+/* The embedder's signals must never be delivered to a thread that it does not know of. */
+static bool start_filler(struct cw_pool *pool)
+{
+	sigset_t all, saved;
+	int error;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	error = pthread_create(&pool->filler, NULL, fill, pool);
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	return error == 0;
+}
+
+void cw_pool_refill(struct cw_pool *pool)
+{
+	if (!is_ours(pool))
+		return;
+	pthread_mutex_lock(&pool->lock);
+	if (pool->count < pool->size) {
+		pool->has_filler = pool->has_filler || start_filler(pool);
+		eventfd_write(pool->wake, 1);
+	}
+	pthread_mutex_unlock(&pool->lock);
+}
+
+/* One that had to go without namespaces is not used, since a fresh one may get them. */
+static bool has_namespaces(const struct cw_launcher *launcher)
+{
+	struct pollfd greeting = { launcher->socket, POLLIN, 0 };
+	struct cw_wire_message hello;
+
+	return poll(&greeting, 1, HELLO_MS) > 0 && greeting.revents == POLLIN &&
+	       recv(launcher->socket, &hello, sizeof(hello), MSG_PEEK) == sizeof(hello) &&
+	       hello.kind == CW_WIRE_HELLO && hello.hello.isolated;
+}
+
+static bool is_fit(const struct spare *spare)
+{
+	struct pollfd change = { spare->mounts, POLLPRI, 0 };
+
+	return has_namespaces(&spare->launcher) && poll(&change, 1, 0) == 0 &&
+	       spare->system == cw_system_stamp() && spare->uid == geteuid() &&
+	       spare->gid == getegid();
+}
+
+bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher)
+{
+	struct spare spare;
+
+	while (is_ours(pool) && pop(pool, 0, &spare)) {
+		if (is_fit(&spare)) {
+			close(spare.mounts);
+			*launcher = spare.launcher;
+			return true;
+		}
+		drop(pool, &spare);
+	}
+	return false;
+}
+
+void cw_pool_resize(struct cw_pool *pool, unsigned size)
+{
+	if (!is_ours(pool))
+		return;
+	pthread_mutex_lock(&pool->lock);
+	pool->size = size < CW_POOL_MAX ? size : CW_POOL_MAX;
+	pthread_mutex_unlock(&pool->lock);
+	drop_beyond(pool, size);
+}
+
+void cw_pool_free(struct cw_pool *pool)
+{
+	if (!is_ours(pool))
+		return;
+	cw_pool_resize(pool, 0);
+	if (pool->has_filler) {
+		pool->is_closing = true;
+		eventfd_write(pool->wake, 1);
+		pthread_join(pool->filler, NULL);
+	}
+	if (pool->wake >= 0)
+		close(pool->wake);
+	if (pool->mounts >= 0)
+		close(pool->mounts);
+	pthread_mutex_destroy(&pool->lock);
+	free(pool->cgroup);
+	free(pool);
+}

@@ -1,0 +1,27 @@
+/*
+ * Launchers that were started before there was a call for them. Each has built what no call decides
+ * and waits for its plan, as a fresh one would: so a spare is as strong as any sandbox, and is used
+ * once. Threads may share a pool.
+ */
+#ifndef CW_EXECUTOR_POOL_H
+#define CW_EXECUTOR_POOL_H
+
+#include "launch.h"
+
+struct cw_pool;
+
+/* An empty pool of size 0, or NULL. The other functions take NULL for a pool that stays empty. */
+struct cw_pool *cw_pool_new(struct cw_launchers *launchers);
+
+/* Returns once the spares beyond `size` are gone. */
+void cw_pool_resize(struct cw_pool *pool, unsigned size);
+
+/* Returns false if no spare is fit for use. The launcher's HELLO is still to be read. */
+bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher);
+
+/* Has the missing spares made, in the background. Nothing else makes any. */
+void cw_pool_refill(struct cw_pool *pool);
+
+void cw_pool_free(struct cw_pool *pool);
+
+#endif

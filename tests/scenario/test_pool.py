@@ -1,0 +1,201 @@
+"""Sandboxes made ahead: each serves one call, and holds it exactly as a fresh one would."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from mcp_door import Session, text_of, tool_call
+from sandboxes import (allow_programs, descendants, embed, eventually, hidden, in_namespace,
+                       is_running, take_away)
+from serve_door import serving
+
+WHERE = "readlink /proc/self/ns/pid"
+
+
+def processes(host):
+    return [pid for pid in descendants(host.process.pid) if is_running(pid)]
+
+
+def waiting(host):
+    """Keeper, supervisor and program of each launcher whose program has confined itself."""
+    try:
+        pids = processes(host)
+        trees = [pids[at:at + 3] for at in range(0, len(pids), 3)]
+        return trees if all(len(tree) == 3 and "NoNewPrivs:\t1" in
+                            Path(f"/proc/{tree[2]}/status").read_text() for tree in trees) else []
+    except OSError:
+        return []
+
+
+def spares(host, count):
+    eventually(lambda: len(waiting(host)) == count)
+    return waiting(host)
+
+
+def namespace(tree):
+    return os.readlink(f"/proc/{tree[2]}/ns/pid")
+
+
+def run(server, script, **more):
+    verdict = server.verdict("run", {"tool": "exec", "args": {"argv": hidden(script)}, **more})
+    assert "result" in verdict, verdict
+    return verdict["result"]
+
+
+def warm(server, count=1):
+    assert run(server, "true")["exit_code"] == 0
+    return spares(server, count)
+
+
+def in_spare(server, script, **more):
+    """The result of a script that is known to have run in the pool's one spare."""
+    [tree] = spares(server, 1)
+    expected = namespace(tree)
+    result = run(server, f"{WHERE}; {script}", **more)
+    where, _, result["stdout"] = result["stdout"].partition("\n")
+    assert where == expected
+    await_end(tree)
+    return result
+
+
+def await_end(*trees):
+    eventually(lambda: not any(is_running(pid) for tree in trees for pid in tree))
+    assert not [group for tree in trees
+                for group in Path("/sys/fs/cgroup/pids").glob(f"callward-{tree[0]}-*")]
+
+
+def test_a_spare_serves_one_call_and_has_nothing_of_another(any_user):
+    allow_programs(any_user)
+    with serving(any_user, "--pool", "1") as server:
+        assert not processes(server)
+        fresh = run(server, "true")
+        first = in_spare(server, "echo x | tee /tmp/left /dev/shm/left ~/left && ipcmk -Q")
+        assert first["exit_code"] == 0 and first["protections"] == fresh["protections"]
+        assert in_spare(server, "cat /tmp/left /dev/shm/left ~/left; ipcs -q | grep 0x"
+                        )["stdout"] == ""
+
+
+def test_files_and_limits_are_those_of_the_call(scene):
+    allow_programs(scene, paths="write: [.], deny: ['**/.env']", limits="open_files: 50")
+    with serving(scene, "--pool", "1") as server:
+        warm(server)
+        scene.write("new/.env", "dummy secret")
+        scene.write("new/notes", "notes\n")
+        result = in_spare(server, "cat new/notes new/.env; ulimit -n")
+        assert result["stdout"] == "notes\n50\n" and "Permission denied" in result["stderr"]
+        result = in_spare(server, "ulimit -n; head -c 3M /dev/zero >/tmp/large",
+                          limits={"open_files": 20, "disk": "1MiB"})
+        assert (result["stdout"], result["limit"]) == ("20\n", "disk")
+
+
+@pytest.mark.parametrize("victim", range(3), ids=["keeper", "supervisor", "program"])
+def test_a_broken_spare_is_passed_over(scene, victim):
+    allow_programs(scene)
+    with serving(scene, "--pool", "1") as server:
+        fresh = run(server, "true")
+        [tree] = spares(server, 1)
+        os.kill(tree[victim], signal.SIGKILL)
+        await_end(tree)
+        result = run(server, "echo ran")
+        assert (result["stdout"], result["protections"]) == ("ran\n", fresh["protections"])
+
+
+@pytest.mark.parametrize("end", [signal.SIGTERM, signal.SIGKILL])
+def test_spares_end_with_their_host(scene, end):
+    allow_programs(scene)
+    session = Session(scene, server=False)
+    with session.process as process:
+        session.send(tool_call(1, "exec", argv=["true"]))
+        trees = spares(session, 2)
+        process.send_signal(end)
+        await_end(*trees)
+
+
+def test_a_reload_drops_the_spares_though_a_call_holds_the_old_policy(scene):
+    allow_programs(scene)
+    os.mkfifo(scene.workspace / "gate")
+    with serving(scene, "--pool", "2") as server:
+        used, unused = warm(server, 2)
+        connection = server.connect()
+        server.send(connection, "POST", "/v1/run",
+                    {"tool": "exec", "args": {"argv": hidden("read <gate")}})
+        with open(scene.workspace / "gate", "w"):
+            server.reload()
+            await_end(unused)
+            assert is_running(used[2])
+        assert connection.getresponse().status == 200
+        connection.close()
+        await_end(used)
+        assert not processes(server)
+        warm(server, 2)
+
+
+def test_a_spare_never_shows_an_older_host(scene):
+    """The view is judged on the host as it is, where the mount covers the hidden file."""
+    scene.write("sub/.env", "dummy secret")
+    allow_programs(scene, paths="write: [.], deny: ['**/.env']")
+    in_namespace(scene, "mount -t tmpfs none /etc; echo old >/etc/services")
+    with serving(scene, "--pool", "1") as server:
+        pid = server.process.pid
+        [tree] = warm(server)
+        subprocess.run(["nsenter", "-U", "-m", "-t", str(pid), "--preserve-credentials", "mount",
+                        "-n", "-t", "tmpfs", "none", scene.workspace / "sub"], check=True)
+        await_end(tree)
+        assert run(server, "ls -A sub; cat /etc/services")["stdout"] == "old\n"
+        spares(server, 1)
+        Path(f"/proc/{pid}/root/etc/next").write_text("new\n")
+        os.rename(f"/proc/{pid}/root/etc/next", f"/proc/{pid}/root/etc/services")
+        assert run(server, "cat /etc/services")["stdout"] == "new\n"
+
+
+@pytest.mark.parametrize("why", ["--pool 0", "no namespaces"])
+def test_no_spares_are_kept(scene, why):
+    allow_programs(scene)
+    if why == "no namespaces":
+        take_away(scene, "userns")
+    with serving(scene, "--pool", "0" if why == "--pool 0" else "2") as server:
+        for _ in range(2):
+            assert run(server, "echo ran")["stdout"] == "ran\n"
+        eventually(lambda: not processes(server))
+
+
+def test_the_built_in_tools_of_mcp_use_spares(scene):
+    allow_programs(scene)
+    with Session(scene, "--pool", "1", server=False) as session:
+        session.ask(tool_call(1, "exec", argv=["true"]))
+        expected = namespace(*spares(session, 1))
+        assert text_of(session.ask(tool_call(2, "exec", argv=hidden(WHERE)))) == expected + "\n"
+    for flags in ["--pool", "65"], ["--pool", "-1"], ["--pool", "1", "--", "true"]:
+        done = scene.callward("mcp", "-p", scene.policy_file, *flags)
+        assert done.returncode == 2 and "--pool" in done.stderr
+
+
+@pytest.mark.plain_only
+def test_an_embedders_spares_are_not_its_childs_and_go_with_the_engine(scene):
+    allow_programs(scene)
+    assert embed(scene, f"""
+        import glob, time
+        def children(pid):
+            return [child for file in glob.glob(f'/proc/{{pid}}/task/*/children')
+                    for child in open(file).read().split()]
+        def where():
+            return finish(start(*{hidden(WHERE)!r}))['stdout'].strip()
+        before = len(os.listdir('/proc/self/fd'))
+        function('engine_set_pool', None, c_void_p, ctypes.c_uint)(engine, 1)
+        where()
+        for _ in range(1500):
+            time.sleep(0.01)
+            keepers = children(os.getpid())
+            if len(keepers) == 2 and children(keepers[1]): break
+        spare = os.readlink(f'/proc/{{children(keepers[1])[0]}}/ns/pid')
+        if (child := os.fork()) == 0:
+            print(where() == spare)
+            function('engine_close', None, c_void_p)(engine)
+            os._exit(0)
+        os.waitpid(child, 0)
+        print(where() == spare)
+        function('engine_close', None, c_void_p)(engine)
+        print(len(os.listdir('/proc/self/fd')) - before, children(os.getpid()))
+        """) == "False\nTrue\n0 []\n"
