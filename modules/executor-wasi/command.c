@@ -17,10 +17,9 @@ static const char *const wasmer_flags[] = {
 };
 static const char *const wasmtime_flags[] = { "run", "-Ccache=n", "-Sinherit-env=y", NULL };
 
-/* For ".", wasmer copies the entries to a root in memory: folders are empty, and new files lost. */
 const struct runtime wasi_runtimes[] = {
-	{ "wasmer", wasmer_flags, "--volume", ":", false },
-	{ "wasmtime", wasmtime_flags, "--dir", "::", true },
+	{ "wasmer", wasmer_flags, "--volume", ":", true },
+	{ "wasmtime", wasmtime_flags, "--dir", "::", false },
 };
 
 struct folders {
@@ -56,22 +55,33 @@ static bool need(const struct wasi_job *job, const char *path, int mode)
 }
 
 /* The caller's PATH is not searched: calls may be able to write a folder on it. */
+static bool need_from_system(const struct wasi_job *job, const char *name)
+{
+	const char *rest = CW_SYSTEM_PATH;
+	struct cw_str folder;
+
+	while (cw_search_next(&rest, &folder))
+		if (need(job,
+			 job->cw->format(job->arena, "%.*s/%s", (int)folder.len, folder.ptr, name)
+				 .ptr,
+			 X_OK))
+			return true;
+	return false;
+}
+
 static int find_runtime(const struct wasi_job *job)
 {
 	const struct cw_host *cw = job->cw;
 	const struct wasi *wasi = job->wasi;
 	const char *name = wasi->runtime->name;
+	const bool is_named = wasi->program.len > 0;
 
-	if (wasi->program.len > 0
-		    ? !need(job, wasi->program.ptr, X_OK)
-		    : !need(job, cw->format(job->arena, "/usr/local/bin/%s", name).ptr, X_OK) &&
-			      !need(job, cw->format(job->arena, "/usr/bin/%s", name).ptr, X_OK))
+	if (is_named ? !need(job, wasi->program.ptr, X_OK) : !need_from_system(job, name))
 		return wasi_refuse(
 			job, "no-runtime",
-			"there is no %s %s %s; install %s, and give the executor its path "
+			"there is no %s %s%s; install %s, and give the executor its path "
 			"as `program`",
-			name, wasi->program.len > 0 ? "at" : "in",
-			wasi->program.len > 0 ? wasi->program.ptr : "/usr/local/bin or /usr/bin",
+			name, is_named ? "at " : "in the system's folders", wasi->program.ptr,
 			name);
 	for (size_t i = 0; i < cw->value_count(wasi->libraries); i++) {
 		const char *path = cw->value_str(cw->value_at(wasi->libraries, i)).ptr;
@@ -147,20 +157,29 @@ static int open_folder(const struct wasi_job *job, struct cw_value *argv, const 
 }
 
 /* WASI has no current folder: a relative path is looked up in the one opened as ".". */
-static int open_folders(const struct wasi_job *job, struct cw_value *argv)
+static int open_folders(struct wasi_job *job, struct cw_value *argv)
 {
 	const struct cw_str cwd = job->cw->call_fact(job->call, CW_FACT_CWD);
 	struct folders folders = { .count = 0 };
+	struct routes routes = { .folders = folders.paths, .cwd = cw_str_of("") };
 
 	if (find_folders(job, &folders) < 0)
 		return -1;
 	for (size_t i = 0; i < folders.count; i++)
 		if (open_folder(job, argv, folders.paths[i].ptr, folders.paths[i].ptr) < 0)
 			return -1;
-	if (job->wasi->runtime->opens_dot && is_opened(job, &folders, cwd) &&
-	    job->cw->run_access(job->run, cwd) != CW_ACCESS_NONE)
-		return open_folder(job, argv, cwd.ptr, ".");
-	return 0;
+	routes.count = folders.count;
+	if (is_opened(job, &folders, cwd) && job->cw->run_access(job->run, cwd) != CW_ACCESS_NONE)
+		routes.cwd = cwd;
+	if (!job->wasi->runtime->needs_guards)
+		return routes.cwd.len > 0 ? open_folder(job, argv, cwd.ptr, ".") : 0;
+	/* It would copy the entries to its own root, in memory. */
+	if (is_opened(job, &folders, cw_str_of("/")))
+		return wasi_refuse(job, "cannot-open-folder",
+				   "wasmer cannot open the root folder; grant those beneath it");
+	if (routes.cwd.len > 0)
+		add(job, argv, job->cw->format(job->arena, "--cwd=%s", cwd.ptr).ptr);
+	return wasi_adapt(job, &routes);
 }
 
 int wasi_command_make(struct wasi_job *job)
@@ -169,7 +188,6 @@ int wasi_command_make(struct wasi_job *job)
 	const struct cw_value *task = cw->run_task(job->run), *given = cw->value_get(task, "argv");
 	const struct cw_str kind = cw->value_str(cw->value_get(task, "kind"));
 	struct cw_value *argv = cw->new_list(job->arena);
-	struct cw_str module = cw_str_of("");
 
 	if (!cw_str_is(kind, "program"))
 		return wasi_refuse(
@@ -178,8 +196,7 @@ int wasi_command_make(struct wasi_job *job)
 			"its `when`",
 			kind.ptr);
 	job->needed = cw->new_list(job->arena);
-	if (find_runtime(job) < 0 ||
-	    wasi_pin(job, cw->value_str(cw->value_at(given, 0)), &module) < 0)
+	if (find_runtime(job) < 0 || wasi_pin(job, cw->value_str(cw->value_at(given, 0))) < 0)
 		return -1;
 	cw->list_add(job->arena, argv, cw->value_at(job->needed, 0));
 	for (const char *const *flag = job->wasi->runtime->flags; *flag; flag++)
@@ -188,7 +205,7 @@ int wasi_command_make(struct wasi_job *job)
 		return -1;
 	/* From here on, no word of the call's can be an option of the runtime's. */
 	add(job, argv, "--");
-	add(job, argv, module.ptr);
+	add(job, argv, job->module.ptr);
 	for (size_t i = 1; i < cw->value_count(given); i++)
 		cw->list_add(job->arena, argv, cw->value_at(given, i));
 	job->task = cw->new_map(job->arena);

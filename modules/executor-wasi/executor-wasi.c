@@ -7,6 +7,10 @@
 /* In the order of wasi_runtimes. */
 static const char *const runtime_names[] = { "wasmer", "wasmtime", NULL };
 
+/* Those of the module `executor`, which checks them again. */
+static const char *const mode_names[] = { "direct", "staged", "discard", NULL };
+static const char *const waiver_names[] = { "nested-paths", "pinned-files", "unix-sockets", NULL };
+
 static const struct cw_option options[] = {
 	{ .name = "runtime",
 	  .type = CW_OPTION_CHOICE,
@@ -20,15 +24,20 @@ static const struct cw_option options[] = {
 	  .type = CW_OPTION_FILE,
 	  .flags = CW_OPTION_LIST,
 	  .help = "Files or folders that the runtime needs, and the guest does not get." },
-	{ .name = "workspace", .type = CW_OPTION_STRING, .help = "As for the module executor." },
+	{ .name = "workspace",
+	  .type = CW_OPTION_CHOICE,
+	  .choices = mode_names,
+	  .fallback = "direct",
+	  .help = "As for `executor`: when writes to the workspace land." },
 	{ .name = "env",
 	  .type = CW_OPTION_ANY,
 	  .flags = CW_OPTION_LIST,
-	  .help = "As for the module executor." },
+	  .help = "As for `executor`: the program's variables." },
 	{ .name = "waive",
-	  .type = CW_OPTION_STRING,
+	  .type = CW_OPTION_CHOICE,
 	  .flags = CW_OPTION_LIST,
-	  .help = "As for the module executor." },
+	  .choices = waiver_names,
+	  .help = "As for `executor`: protections that a run may go without." },
 	{ 0 },
 };
 
@@ -77,6 +86,7 @@ static int open_native(const struct cw_host *cw, struct cw_setup *setup, struct 
 static int wasi_open(const struct cw_host *cw, struct cw_setup *setup, const struct cw_value *with,
 		     void **state, struct cw_error *err)
 {
+	const struct cw_value *waived = cw->value_get(with, "waive");
 	struct wasi *wasi = cw->alloc(cw->setup_arena(setup), 1, sizeof(*wasi));
 
 	if (!wasi)
@@ -87,6 +97,9 @@ static int wasi_open(const struct cw_host *cw, struct cw_setup *setup, const str
 						 "wasmtime")];
 	wasi->program = cw->value_str(cw->value_get(with, "program"));
 	wasi->libraries = cw->value_get(with, "libraries");
+	for (size_t i = 0; i < cw->value_count(waived); i++)
+		wasi->waives_pins |=
+			cw_str_is(cw->value_str(cw->value_at(waived, i)), "pinned-files");
 	return open_native(cw, setup, wasi, with, err);
 }
 

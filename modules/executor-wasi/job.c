@@ -2,6 +2,8 @@
  * A run is the native executor's. That gets a table of the core's functions in which the task is
  * the runtime's command, the runtime can be read, and no connection is allowed.
  */
+#include <unistd.h>
+
 #include "wasi.h"
 
 /* The table's functions get no state. A process has one core, so every entry stores the same. */
@@ -49,6 +51,23 @@ void wasi_host_make(const struct cw_host *cw, struct cw_host *table)
 	table->child_new = child_unless_connect;
 }
 
+static const struct cw_value *runtime_pins(const struct wasi_job *job, const struct cw_value *pins)
+{
+	const struct cw_host *cw = job->cw;
+	struct cw_value *list = cw->new_list(job->arena), *adapted = cw->new_map(job->arena);
+
+	cw->map_put(job->arena, adapted, "path", cw->new_str(job->arena, job->module));
+	cw->map_put(job->arena, adapted, "fd", cw->new_int(job->arena, job->adapted));
+	for (size_t i = 0; i < cw->value_count(pins); i++) {
+		const struct cw_value *pin = cw->value_at(pins, i);
+		const bool is_module =
+			cw_str_equal(cw->value_str(cw->value_get(pin, "path")), job->module);
+
+		cw->list_add(job->arena, list, is_module && job->adapted >= 0 ? adapted : pin);
+	}
+	return list;
+}
+
 static void widen_grant(struct wasi_job *job)
 {
 	const struct cw_host *cw = job->cw;
@@ -64,6 +83,8 @@ static void widen_grant(struct wasi_job *job)
 		cw->map_put(job->arena, job->grant, cw->value_key(grant, i).ptr,
 			    cw->value_at(grant, i));
 	cw->map_put(job->arena, job->grant, "roots", roots);
+	cw->map_put(job->arena, job->grant, "pinned",
+		    runtime_pins(job, cw->value_get(grant, "pinned")));
 }
 
 static enum cw_vote prepare(const struct cw_host *cw, void *state, struct cw_run *run,
@@ -80,7 +101,8 @@ static enum cw_vote prepare(const struct cw_host *cw, void *state, struct cw_run
 				  .run = run,
 				  .call = call,
 				  .arena = cw->call_arena(call),
-				  .ballot = ballot };
+				  .ballot = ballot,
+				  .adapted = -1 };
 	*made = job;
 	if (wasi_command_make(job) < 0)
 		return CW_VOTE_DENY;
@@ -154,6 +176,8 @@ static void release(const struct cw_host *cw, void *handle)
 	(void)cw;
 	if (job->native_job)
 		native(job)->release(&job->wasi->native_host, job->native_job);
+	if (job->adapted >= 0)
+		close(job->adapted);
 }
 
 const struct cw_executor wasi_executor = {

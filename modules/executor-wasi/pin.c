@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -13,7 +14,7 @@
 
 #include "wasi.h"
 
-#define MODULE_MAX ((off_t)1 << 30)
+#define MODULE_MAX ((off_t)256 << 20)
 #define SEALS (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE)
 
 static int find_pin(const struct wasi_job *job, const struct cw_value *pins, struct cw_str path)
@@ -75,14 +76,14 @@ static int add_pin(const struct wasi_job *job, struct cw_str path)
 	return copy < 0 ? -1 : 0;
 }
 
-int wasi_pin(const struct wasi_job *job, struct cw_str given, struct cw_str *path)
+int wasi_pin(struct wasi_job *job, struct cw_str given)
 {
 	static const char magic[4] = { '\0', 'a', 's', 'm' };
 	const struct cw_host *cw = job->cw;
 	const struct cw_value *pins = cw->value_get(cw->run_grant(job->run), "pinned");
 	char head[sizeof(magic)];
 	struct cw_error err;
-	int pin;
+	struct cw_str *path = &job->module;
 
 	if (!strchr(given.ptr, '/'))
 		return wasi_refuse(job, "not-wasm",
@@ -94,14 +95,54 @@ int wasi_pin(const struct wasi_job *job, struct cw_str given, struct cw_str *pat
 	/* If a signature was checked, a link that has turned since must not lead past it. */
 	if (cw->value_count(pins) == 0 && add_pin(job, *path) < 0)
 		return -1;
-	pin = find_pin(job, cw->value_get(cw->run_grant(job->run), "pinned"), *path);
-	if (pin < 0)
+	job->pin = find_pin(job, cw->value_get(cw->run_grant(job->run), "pinned"), *path);
+	if (job->pin < 0)
 		return wasi_refuse(job, "cannot-pin", "%s is not among the call's signed files",
 				   path->ptr);
-	if (pread(pin, head, sizeof(head), 0) != sizeof(head) ||
+	if (pread(job->pin, head, sizeof(head), 0) != sizeof(head) ||
 	    memcmp(head, magic, sizeof(magic)) != 0)
 		return wasi_refuse(job, "not-wasm",
 				   "only WebAssembly can run here, and %s is not a binary module",
 				   path->ptr);
 	return 0;
+}
+
+static int keep_adapted(struct wasi_job *job, const struct writer *out)
+{
+	/* With the waiver, the runtime might get the module as it is, and lose its files. */
+	if (job->wasi->waives_pins)
+		return wasi_refuse(
+			job, "cannot-pin",
+			"wasmer can give files to %s only if it is pinned, which takes "
+			"user namespaces; take pinned-files out of `waive`, or use wasmtime",
+			job->module.ptr);
+	job->adapted = memfd_create("callward-wasm", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (job->adapted < 0 || write(job->adapted, out->bytes, out->len) != (ssize_t)out->len ||
+	    fcntl(job->adapted, F_ADD_SEALS, SEALS) < 0)
+		return wasi_refuse(job, "sandbox-failed", "cannot keep the module in memory: %m");
+	return 0;
+}
+
+int wasi_adapt(struct wasi_job *job, const struct routes *routes)
+{
+	struct writer out = { 0 };
+	struct stat status;
+	void *bytes = MAP_FAILED;
+	const char *fault;
+	int rc = 0;
+
+	if (fstat(job->pin, &status) == 0)
+		bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, job->pin, 0);
+	if (bytes == MAP_FAILED)
+		return wasi_refuse(job, "unreadable-module", "cannot read the module %s: %m",
+				   job->module.ptr);
+	fault = wasm_adapt(cw_str_span(bytes, status.st_size), routes, &out);
+	munmap(bytes, status.st_size);
+	if (fault)
+		rc = wasi_refuse(job, "not-wasm", "%s cannot run under wasmer: %s", job->module.ptr,
+				 fault);
+	else if (out.len > 0)
+		rc = keep_adapted(job, &out);
+	free(out.bytes);
+	return rc;
 }

@@ -2,7 +2,7 @@
 #ifndef CW_WASI_H
 #define CW_WASI_H
 
-#include <callward/module.h>
+#include "wasm.h"
 
 /* How one runtime's command line is spelt. */
 struct runtime {
@@ -10,7 +10,7 @@ struct runtime {
 	const char *const *flags; /* ending with NULL */
 	const char *folder_flag;
 	const char *separator; /* between a folder and its name for the guest */
-	bool opens_dot;        /* whether it can open a folder as ".", for relative paths */
+	bool needs_guards;     /* those of guard.c, to look paths up in the right folders */
 };
 
 /* One stack entry. */
@@ -20,6 +20,7 @@ struct wasi {
 	struct cw_str program; /* as the policy names it, or "" */
 	const struct cw_value *libraries;
 	bool is_overlaid; /* `workspace` is not direct */
+	bool waives_pins;
 
 	void *handle;
 	const struct cw_module *native;
@@ -37,6 +38,9 @@ struct wasi_job {
 
 	struct cw_value *task, *grant; /* as the native executor is to see them */
 	struct cw_value *needed;       /* the real paths of the runtime and its libraries */
+	struct cw_str module;          /* its real path */
+	int pin;                       /* its bytes, which the call owns */
+	int adapted;                   /* ours: what the runtime finds in their place, or -1 */
 	void *native_job;
 };
 
@@ -48,8 +52,10 @@ int wasi_command_make(struct wasi_job *job);
 int wasi_refuse(const struct wasi_job *job, const char *code, const char *format, ...)
 	CW_PRINTF(3, 4);
 
-/* pin.c: sets *path to the real path of the module `given`, whose bytes can no longer change. */
-int wasi_pin(const struct wasi_job *job, struct cw_str given, struct cw_str *path);
+/* pin.c: fills in `module` and `pin`, for the program `given`, whose bytes can no longer change. */
+int wasi_pin(struct wasi_job *job, struct cw_str given);
+/* Fills in `adapted`, if the module takes paths. */
+int wasi_adapt(struct wasi_job *job, const struct routes *routes);
 
 /* job.c */
 extern const struct cw_executor wasi_executor;

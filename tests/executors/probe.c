@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -54,6 +55,29 @@ static bool create(const char *path)
 	const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
 
 	return write(fd, "written\n", 8) == 8 && close(fd) == 0;
+}
+
+static bool append(const char *path)
+{
+	const int fd = open(path, O_WRONLY | O_APPEND);
+
+	return write(fd, "more\n", 5) == 5 && close(fd) == 0;
+}
+
+static bool make_folder(const char *path)
+{
+	return mkdir(path, 0755) == 0;
+}
+
+/* These two act on the file "made". */
+static bool move(const char *path)
+{
+	return rename("made", path) == 0;
+}
+
+static bool make_link(const char *path)
+{
+	return symlink("made", path) == 0 || link("made", path) == 0;
 }
 
 static bool pour(int fd, size_t size)
@@ -169,10 +193,12 @@ static const struct {
 	const char *name;
 	bool (*take)(const char *argument);
 } steps[] = {
-	{ "say:", say },         { "warn:", warn },        { "exit:", leave }, { "show:", show },
-	{ "create:", create },   { "flood:", flood },      { "grow:", grow },  { "fill:", fill },
-	{ "open:", hold_files }, { "hold:", hold_memory }, { "spin:", spin },  { "rest:", rest },
-	{ "spawn:", spawn },
+	{ "say:", say },          { "warn:", warn },      { "exit:", leave },
+	{ "show:", show },        { "create:", create },  { "flood:", flood },
+	{ "grow:", grow },        { "fill:", fill },      { "open:", hold_files },
+	{ "hold:", hold_memory }, { "spin:", spin },      { "rest:", rest },
+	{ "spawn:", spawn },      { "append:", append },  { "mkdir:", make_folder },
+	{ "move:", move },        { "link:", make_link },
 #ifndef __wasi__
 	{ "dial:", dial },
 #endif
@@ -181,13 +207,6 @@ static const struct {
 /* A step that fails says so, and the next is taken. */
 int main(int argc, char **argv)
 {
-#ifdef __wasi__
-	/* WASI has no current folder but the C library's own. */
-	const char *folder = getenv("PWD");
-
-	if (!folder || chdir(folder) < 0)
-		return 1;
-#endif
 	setvbuf(stdout, NULL, _IONBF, 0);
 	for (int i = 1; i < argc; i++) {
 		bool is_done = false;

@@ -4,5 +4,4 @@ from conformance import Executor
 from wasmer import wasmer_options
 
 EXECUTORS = [Executor("wasi", "executor-wasi", options=lambda scene: wasmer_options(),
-                      target="wasi", forks=False, reads_read_only=False,
-                      overhead_mib=96, overhead_seconds=1)]
+                      target="wasi", forks=False, overhead_mib=96, overhead_seconds=1)]

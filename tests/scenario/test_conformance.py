@@ -1,6 +1,7 @@
 """What every executor must do, or refuse. tests/executors describes them, and has the probe."""
 
 import json
+import os
 import select
 import shutil
 import signal
@@ -13,6 +14,7 @@ from conformance import FOLDER, described
 from harness import SANITIZED, codes, require
 from sandboxes import descendants, eventually, is_running, listener, started
 
+CGROUPS = Path("/sys/fs/cgroup")
 COMPILERS = {"host": ["cc", "-static"], "wasi": ["clang", "--target=wasm32-wasi"]}
 EXECUTORS = [executor for executor in described() if executor.sanitized or not SANITIZED]
 
@@ -125,7 +127,7 @@ def test_a_rule_inside_a_writable_folder(subject, feature, paths):
         return
     lines = subject.run("show:sub/env", "show:sub/.env", "create:sub/.env")["stdout"].splitlines()
     reachable = subject.executor.has_files
-    readable = reachable and feature == "read-only" and subject.executor.reads_read_only
+    readable = reachable and feature == "read-only"
     assert ("near" in lines, "dummy" in lines) == (reachable, readable)
     assert guarded.read_text() == "dummy\n"
 
@@ -163,13 +165,32 @@ def test_limit(subject, limit):
     assert len(result["stdout"]) < 2**20
 
 
+def cgroups_of(pids):
+    """The folders of the cgroups that these processes are in, and this one is not."""
+    def lines(pid):
+        try:
+            return set(Path(f"/proc/{pid}/cgroup").read_text().splitlines())
+        except OSError:
+            return set()
+
+    theirs = set().union(*map(lines, pids)) - lines("self")
+    return [CGROUPS / names / path.lstrip("/")
+            for _, names, path in (line.split(":", 2) for line in theirs)]
+
+
 @pytest.mark.plain_only
-@pytest.mark.parametrize("signo", [signal.SIGTERM, signal.SIGKILL], ids=["cancelled", "killed"])
+@pytest.mark.parametrize("signo", [None, signal.SIGTERM, signal.SIGKILL],
+                         ids=["ended", "cancelled", "killed"])
 def test_nothing_outlives_callward(subject, signo):
-    steps = ["spawn:2"] * subject.executor.forks + ["say:started", "rest:60"]
+    steps = ["spawn:2"] * subject.executor.forks + ["say:started", f"rest:{60 if signo else 1}"]
     with started(subject.scene, "--", subject.probe, *steps) as process:
         assert process.stdout.readline() == b"started\n"
         family = descendants(process.pid)
-        process.send_signal(signo)
-        assert process.wait(timeout=30) != 0
-    eventually(lambda: not any(map(is_running, family)) and not subject.leftovers(), seconds=30)
+        cgroups = cgroups_of(family)
+        if signo and family and os.access(CGROUPS / "pids/tasks", os.W_OK):
+            assert cgroups and all(map(Path.exists, cgroups))
+        if signo:
+            process.send_signal(signo)
+        assert (process.wait(timeout=30) != 0) == bool(signo)
+    eventually(lambda: not any(map(is_running, family)) and not any(map(Path.exists, cgroups))
+               and not subject.leftovers(), seconds=30)

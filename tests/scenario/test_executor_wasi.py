@@ -1,6 +1,7 @@
 """What executor-wasi adds to the conformance suite: its folders, its refusals and signatures."""
 
 import json
+import random
 import select
 import shutil
 import socket
@@ -54,25 +55,81 @@ def test_only_granted_folders_are_opened(scene, module):
     assert {"wasi", "seccomp", "no-network"} <= set(result["protections"])
 
 
+def test_a_write_lands_on_the_host_or_fails(scene, module):
+    shutil.copy(module, scene.workspace)
+    scene.write("sub/here", "here\n")
+    for name, target in {"near": "here", "far": "/tmp/lost", "up": "../../lost", "tmp": "/tmp",
+                         "above": "../.."}.items():
+        (scene.workspace / "sub" / name).symlink_to(target)
+    configure(scene, wasmer_options())
+    barred = ["create:@OUT@/lost", "create:@W@/../lost", "create:../../lost", "mkdir:/etc/lost",
+              "create:@W@-twin", "create:far", "create:up", "create:tmp/lost", "create:above/lost",
+              "mkdir:above/lost", "move:/dev/lost", "link:lost"]
+    steps = ["show:near", "create:made", *barred, "mkdir:new", "move:new/../new/moved",
+             "create:./dot", "append:dot", "create:@W@/sub/../top"]
+    result = scene.result({"tool": "exec", "cwd": "sub", "args": {"argv": ["../probe.wasm", *steps]}})
+    assert result["stdout"].splitlines() == [
+        "here", *(scene.fill(f"failed {step}") for step in barred)]
+    assert [(scene.workspace / name).read_text() for name in ("sub/new/moved", "sub/dot", "top")
+            ] == ["written\n", "written\nmore\n", "written\n"]
+
+
+def test_a_read_only_grant_can_be_read_and_not_written(scene, module):
+    shutil.copy(module, scene.workspace)
+    files = [scene.write(name, "kept\n") for name in ("here", "@OUT@/docs/there")]
+    configure(scene, wasmer_options(), paths={"write": [], "read": [".", "@OUT@/docs"]})
+    barred = ["append:here", "create:here", "create:made", "append:@OUT@/docs/there"]
+    result = scene.result(["./probe.wasm", "show:here", "show:@OUT@/docs/there", *barred])
+    assert result["stdout"].splitlines() == [
+        "kept", "kept", *(scene.fill(f"failed {step}") for step in barred)]
+    assert [path.read_text() for path in files] == ["kept\n"] * 2
+
+
+def test_every_kind_of_instruction_survives_the_guards(scene):
+    source = SOURCE / "tests/executors/features.c"
+    subprocess.run(["clang", "--target=wasm32-wasi", "-O2", "-msimd128", "-mbulk-memory",
+                    "-mnontrapping-fptoint", "-o", scene.workspace / "f.wasm", source], check=True)
+    configure(scene, wasmer_options())
+    assert scene.result(["./f.wasm"])["stdout"] == "16 16 16 16\n"
+    assert (scene.workspace / "by-pointer").is_dir()
+
+
+def test_a_damaged_module_is_refused_or_left_to_the_runtime(scene, module):
+    """The stand-in runs nothing, so this tries only the reading of modules."""
+    whole, chance = module.read_bytes(), random.Random(1)
+    modules = [whole[:100], whole.replace(b"wasi_snap", b"wasix_nap")]
+    for at in chance.sample(range(8, 4000), 20):
+        modules.append(whole[:at] + b"\xff" * 6 + whole[at + 6:])
+    for i, text in enumerate(modules):
+        (scene.workspace / f"{i}.wasm").write_bytes(text)
+    configure(scene, stand_in(scene, "true"))
+    found = [codes(verdict) for verdict in
+             scene.submit_all("run", [[f"./{i}.wasm"] for i in range(len(modules))])]
+    assert found[:2] == [["not-wasm"]] * 2
+    assert all(each in ([], ["not-wasm"]) for each in found)
+
+
 @pytest.mark.parametrize("mode, lands", [("staged", True), ("discard", False)])
 def test_workspace_modes(scene, module, mode, lands):
     shutil.copy(module, scene.workspace)
     configure(scene, {**wasmer_options(), "workspace": mode})
-    result = scene.result(["./probe.wasm", "create:@W@/made", "show:@W@/made"])
+    result = scene.result(["./probe.wasm", "create:made", "show:@W@/made"])
     assert result["stdout"] == "written\n"
     assert (scene.workspace / "made").exists() == lands
 
 
 def test_a_host_without_namespaces_needs_a_waiver(scene, module):
     shutil.copy(module, scene.workspace)
-    scene.write("here", "here\n")
     options = wasmer_options()
     take_away(scene, "userns")
     configure(scene, options)
     assert codes(scene.run(["./probe.wasm"])) == ["cannot-pin"]
     configure(scene, {**options, "waive": ["pinned-files"]})
-    result = scene.result(["./probe.wasm", "show:here"])
-    assert result["stdout"] == "here\n" and "waived:pinned-files" in result["protections"]
+    assert codes(scene.run(["./probe.wasm"])) == ["cannot-pin"]
+    subprocess.run(["clang", "--target=wasm32-wasi", "-xc", "-o", scene.workspace / "pure.wasm", "-"],
+                   input=b"int main(void) { return 7; }", check=True)
+    result = scene.result(["./pure.wasm"])
+    assert result["exit_code"] == 7 and "waived:pinned-files" in result["protections"]
 
 
 def sign(scene, path):
@@ -93,13 +150,13 @@ def test_a_signed_tool_runs_until_it_changes(scene, module):
 
 @pytest.mark.parametrize("is_signed", [True, False], ids=["signed", "unsigned"])
 def test_the_runtime_gets_the_bytes_that_were_checked(scene, is_signed):
-    path = scene.write("tool.wasm", MAGIC + "checked")
+    path = scene.write("tool.wasm", MAGIC + "\0\10\7checked")
     runtime = stand_in(scene, 'echo ready; read -r go; for last; do :; done; tail -c 7 "$last"')
     configure(scene, runtime, *([sign(scene, path)] if is_signed else []))
     with scene.start("run", "-p", scene.policy_file, "--", "./tool.wasm", stdin=subprocess.PIPE,
                      stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"ready\n"
-        path.write_text(MAGIC + "swapped")
+        path.write_text(MAGIC + "\0\10\7swapped")
         assert process.communicate(b"go\n", timeout=60)[0] == b"checked"
 
 

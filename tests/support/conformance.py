@@ -30,8 +30,6 @@ class Executor:
     # Whether the program can start others, and can reach the host's files at all.
     forks: bool = True
     has_files: bool = True
-    # Whether it can read a file that it may not write.
-    reads_read_only: bool = True
     # Whether the first case runs under the sanitizers too.
     sanitized: bool = True
 
