@@ -4,6 +4,7 @@ modules_executor_e2b_executor_e2b_la_SOURCES = \
 	modules/executor-e2b/executor-e2b.c \
 	modules/executor-e2b/http.c \
 	modules/executor-e2b/job.c \
+	modules/executor-e2b/loose.c \
 	modules/executor-e2b/prepare.c \
 	modules/executor-e2b/sandbox.c \
 	modules/executor-e2b/task.c

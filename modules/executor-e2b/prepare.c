@@ -15,6 +15,21 @@ static int refuse(const struct job *job, const char *code, struct cw_str message
 	return -1;
 }
 
+/* The sandbox's own first folder stands for the workspace. Gives "" for that. */
+static struct cw_str remote_folder(const struct job *job)
+{
+	const struct cw_host *cw = job->session.cw;
+	const struct cw_str cwd = cw->call_fact(cw->run_call(job->run), CW_FACT_CWD);
+	const struct cw_str workspace = cw->call_fact(cw->run_call(job->run), CW_FACT_WORKSPACE);
+
+	if (cw_str_equal(cwd, workspace))
+		return cw_str_of("");
+	if (!cw->path_within(cwd, workspace))
+		return cwd;
+	return cw->format(job->session.arena, ".%s",
+			  cwd.ptr + (workspace.len > 1 ? workspace.len : 0));
+}
+
 static const char *local_need(const struct job *job)
 {
 	const struct cw_host *cw = job->session.cw;
@@ -29,6 +44,8 @@ static const char *local_need(const struct job *job)
 		return "a server";
 	if (cw->value_count(cw->value_get(cw->run_grant(job->run), "pinned")) > 0)
 		return "a signed program";
+	if (cw->value_get(cw->run_task(job->run), "input") && remote_folder(job).len > 0)
+		return "code with a `cwd`";
 	return cw->value_get(listing, "run") ? "a tool's own program" : NULL;
 }
 
@@ -181,7 +198,14 @@ static void write_code(struct session *session, const struct cw_value *argv,
 /* A login shell finds the program on the template's PATH. It reads none of the words as script. */
 static int write_command(struct job *job, const struct cw_value *argv)
 {
-	static const char *const lead[] = { "-l", "-c", "exec -- \"$@\"", "bash", NULL };
+	const struct cw_str folder = remote_folder(job);
+	const char *const lead[] = { "-l",
+				     "-c",
+				     folder.len > 0 ? "cd -- \"$1\" && shift && exec -- \"$@\""
+						    : "exec -- \"$@\"",
+				     "bash",
+				     folder.len > 0 ? folder.ptr : NULL,
+				     NULL };
 	struct session *session = &job->session;
 	const struct cw_host *cw = session->cw;
 	struct cw_arena *arena = session->arena;

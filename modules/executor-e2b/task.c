@@ -142,6 +142,7 @@ static int hear_line(struct session *session, struct cw_arena *arena, const stru
 			    cw->value_str(cw->value_get(line, "text")));
 	if (cw_str_is(type, "result"))
 		return hear_result(session, arena, line);
+	session->has_ended = cw_str_is(type, "end_of_execution");
 	if (!cw_str_is(type, "error"))
 		return 0;
 	session->exit_code = 1;
@@ -164,12 +165,15 @@ static int hear(struct session *session, struct cw_str text, hear_fn *listener)
 	if (!arena)
 		return fail(session, "out of memory");
 	message = cw->json_read(arena, text, &ignored);
+	if (!message && session->is_code)
+		message = e2b_read_loosely(cw, arena, text);
 	rc = message ? listener(session, arena, message)
 		     : fail(session, "it sent what is not JSON");
 	if (cw->arena_failed(arena))
 		rc = fail(session, "out of memory");
 	cw->arena_free(arena);
-	return rc;
+	/* Nothing that follows the end matters, and the stream may stay open. */
+	return session->has_ended ? -1 : rc;
 }
 
 static ssize_t take_frame(struct exchange *exchange, struct cw_str bytes)
@@ -217,15 +221,13 @@ static const char *header(const struct session *session, const char *name, const
 	return *value ? session->cw->format(session->arena, "%s: %s", name, value).ptr : "";
 }
 
-/* Code has no last message: it has ended if its stream has, in good order. */
 static void conclude(struct session *session, const struct exchange *exchange)
 {
 	const bool is_whole = exchange->code == CURLE_OK && exchange->status == 200;
 
-	if (session->is_code && is_whole && !session->failure)
-		session->has_ended =
-			exchange->len == 0 ||
-			hear(session, cw_str_span(exchange->answer, exchange->len), hear_line) == 0;
+	/* The last line may lack its end. */
+	if (session->is_code && is_whole && exchange->len > 0)
+		hear(session, cw_str_span(exchange->answer, exchange->len), hear_line);
 	if (session->has_ended || session->failure || e2b_is_cancelled(session, 0))
 		return;
 	/* libcurl counts from a moment of its own, and rounds. */

@@ -2,10 +2,13 @@
 
 import fcntl
 import json
+import math
+import select
 import shutil
 import signal
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 from e2b_server import KEY, WAIVERS, Handler, Sandbox, Service, data, end, frame
@@ -81,6 +84,48 @@ def test_code_gives_output_results_and_error(scene, service):
     assert json.loads(service.requests[1].body) == CODE["args"]
 
 
+def test_code_may_print_what_json_cannot_hold(scene, service):
+    huge = {"type": "result", "text": "huge", "json": {"n": 10**400}}
+    service.lines = [{"type": "stdout", "text": '\ud83d \udc00\U0001f600 \\ud800 "NaN\n'},
+                     {"type": "result", "text": "odd", "data": [math.nan, -math.inf]}, huge]
+    result = scene.result(CODE)
+    out, odd, last = result["stdout"].splitlines()
+    assert out == '\ufffd \ufffd\U0001f600 \\ud800 "NaN'
+    assert (json.loads(odd)["data"], json.loads(last)) == ([None, None], huge)
+    assert result["exit_code"] == 0
+
+
+def test_a_stream_that_stays_open_after_the_end_is_not_awaited(scene, service):
+    hung_up = []
+
+    def lingers(last):
+        def fault(handler):
+            handler.stream([last], whole=False)
+            hung_up.append(bool(select.select([handler.connection], [], [], 20)[0]))
+        return fault
+
+    service.faults["run"] = [lingers(end(3)), lingers(b'{"type": "end_of_execution"}\n')]
+    verdicts = scene.submit_all("run", ["true", CODE])
+    assert [verdict["result"]["exit_code"] for verdict in verdicts] == [3, 0]
+    eventually(lambda: hung_up == [True, True])
+
+
+def test_cwd_is_a_folder_of_the_sandbox(scene, service):
+    def enter(sandbox, argv):
+        Path(sandbox.folder, "a b").mkdir()
+        return argv
+
+    service.enter = enter
+    for name in "a b/file", "host-only/file":
+        scene.write(name)
+    shell = {"tool": "shell", "args": {"command": 'echo "${PWD#$HOME}"'}}
+    there, absent, code = scene.submit_all("run", [
+        {**shell, "cwd": "a b"}, {**shell, "cwd": "host-only"}, {**CODE, "cwd": "a b"}])
+    assert there["result"]["stdout"] == "/a b\n"
+    assert (absent["result"]["stdout"], absent["result"]["exit_code"]) == ("", 1)
+    assert codes(code) == ["needs-host"]
+
+
 def test_a_stream_may_come_in_any_pieces(scene, service):
     whole = data("stdout", "é".encode()) + end(0) + frame({}, 2)
     service.faults["run"] = [streams(*(bytes([byte]) for byte in whole)),
@@ -103,6 +148,9 @@ def test_a_failed_run_is_reported_and_not_repeated(scene, service):
              ("true", streams(end(256)), "exit status"),
              ("true", streams(b"\0\xff\xff\xff\xff", *[b" " * 2**20] * 33), "too large"),
              (CODE, streams(b'{"type": "stdout", "text": "a"}\n', whole=False), "partial"),
+             (CODE, streams(b'{"type": "stdout", "text": "a"}\n'), "ended before the program"),
+             (CODE, streams(), "ended before the program"),
+             (CODE, streams(b'{"type": "result", "text": "a'), "ended before the program"),
              (CODE, streams(b'{"type": "std'), "not JSON")]
     service.faults["run"] = [fault for _, fault, _ in cases]
     verdicts = scene.submit_all("run", [call for call, _, _ in cases])

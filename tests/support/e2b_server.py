@@ -151,7 +151,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.headers["X-Access-Token"] != sandbox.token:
             return self.answer(401, {"code": 401, "message": "wrong access token"})
         if is_code:
-            return self.stream(json.dumps(line).encode() + b"\n" for line in self.server.lines)
+            return self.stream(json.dumps(line).encode() + b"\n"
+                               for line in [*self.server.lines, {"type": "end_of_execution"}])
         return self.stream(self.events(sandbox))
 
     def route(self):
