@@ -35,12 +35,12 @@ static void ban_metadata(struct cw_verdict *verdict, size_t index)
 	}
 }
 
-/* The verbs that reach the state, the log, the secret key or an agent's hooks without naming them.
- */
+/* The verbs that reach Callward's own files, or an agent's hooks, without naming them. */
 static bool is_private_verb(struct cw_str verb)
 {
-	static const char *const verbs[] = { "approvals", "approve", "audit",  "hook", "keygen",
-					     "learn",     "pin",     "replay", "sign", "state" };
+	static const char *const verbs[] = { "approvals", "approve", "audit",   "hook",   "init",
+					     "keygen",    "learn",   "pin",     "replay", "serve",
+					     "sign",      "state",   "vm-guest" };
 
 	for (size_t i = 0; i < CW_COUNT(verbs); i++)
 		if (cw_str_is(verb, verbs[i]))

@@ -104,6 +104,7 @@ def test_a_tool_call_cannot_approve(scene):
     approval = scene.authorize(PAY)["approval"]["id"]
     calls = [f"callward approve {approval}", f"env A=1 sh -c '{scene.binary} approve {approval}'",
              "callward $VERB x", "callward state reset --all", "callward sign tool",
+             "callward init", "callward vm-guest --add x", "callward serve -l unix:s",
              "callward audit show", "/opt/libexec/callward/callward-keygen -f -W"]
     for verdict in scene.submit_all("check", calls):
         assert "self-approval" in codes(verdict)
