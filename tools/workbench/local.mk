@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += tools/workbench/libworkbench.la
 tools_workbench_libworkbench_la_SOURCES = tools/workbench/workbench.c tools/workbench/workbench.h \
-	tools/workbench/scratch.c tools/workbench/scratch.h
+	tools/workbench/described.c tools/workbench/scratch.c tools/workbench/scratch.h
 WORKBENCH_LIBS = tools/workbench/libworkbench.la tools/common/libcli.la core/libcallward.la
 
 pkglibexec_PROGRAMS += tools/workbench/callward-test
@@ -23,7 +23,8 @@ tools_workbench_callward_explain_LDADD = $(WORKBENCH_LIBS)
 
 pkglibexec_PROGRAMS += tools/workbench/callward-lint
 tools_workbench_callward_lint_SOURCES = tools/workbench/lint.c tools/workbench/lint.h \
-	tools/workbench/reach.c tools/workbench/shadows.c tools/workbench/wider.c
+	tools/workbench/interpreters.c tools/workbench/reach.c tools/workbench/shadows.c \
+	tools/workbench/wider.c
 tools_workbench_callward_lint_LDFLAGS = $(PROGRAM_LDFLAGS)
 tools_workbench_callward_lint_LDADD = $(WORKBENCH_LIBS)
 

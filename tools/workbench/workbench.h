@@ -42,7 +42,7 @@ const char *replace_all(const char *text, const char *old, const char *new);
 /* The documents of a YAML file. */
 const struct cw_value *read_yaml(const char *path, struct cw_error *err);
 
-/* What cw_engine_describe says of the door's policy. */
+/* described.c. What cw_engine_describe says of the door's policy. */
 const struct cw_value *describe_policy(const struct door *door, struct cw_error *err);
 /* The file that was named as the policy, as against those that it includes. */
 const char *policy_file(const struct cw_value *policy);
