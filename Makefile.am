@@ -32,7 +32,7 @@ noinst_PROGRAMS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md dev pytest.ini conftest.py docs examples tests $(srcdir)/build-aux/*.sh \
+EXTRA_DIST = $(doc_DATA) dev pytest.ini conftest.py docs examples tests $(srcdir)/build-aux/*.sh \
 	.ci .clang-format .clang-tidy .flake8 .luacheckrc
 
 # `make check` runs the first list. The second needs installed modules: `make installcheck` runs it.
@@ -57,7 +57,7 @@ pkginclude_HEADERS = include/callward/callward.h include/callward/module.h
 
 # The links between the pages hold as they do in the source.
 guidedir = $(docdir)/docs
-doc_DATA = README.md
+doc_DATA = README.md SECURITY.md CONTRIBUTING.md
 guide_DATA = $(wildcard $(srcdir)/docs/*.md)
 
 include core/local.mk

@@ -8,6 +8,7 @@ to keep, and tests/scenario/test_vm.py has its refusal.
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -66,6 +67,13 @@ def use(scene, **keys):
     """Makes the scene's policy one that includes the sample."""
     scene.policy_file = scene.conf / "outer.yaml"
     scene.write(scene.policy_file, json.dumps({"version": 1, "include": "policy.yaml", **keys}))
+
+
+def test_no_name_has_gone(scene):
+    public_names = runpy.run_path(str(SAMPLES.with_name("names.py")))["public_names"]
+    frozen = set(SAMPLES.with_name("names.txt").read_text().splitlines())
+    present = set(public_names(lambda *words: scene.callward(*words).stdout))
+    assert frozen and frozen - present == set()
 
 
 def test_policy_and_cases(kept):
