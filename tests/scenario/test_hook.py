@@ -168,6 +168,8 @@ def test_results_are_masked_and_not_charged(scene):
     assert after("claude-code", output) == {"hookSpecificOutput": {
         "hookEventName": "PostToolUse",
         "updatedToolOutput": {**output, "stdout": "a [masked:key] b"}}}
+    assert after("claude-code", {"tokens": {KEY: "ann"}})["hookSpecificOutput"][
+        "updatedToolOutput"] == {"tokens": {"[masked:key]": "ann"}}
     for agent, response, word in (("gemini", {"llmContent": KEY, "returnDisplay": KEY}, "deny"),
                                   ("codex", KEY, "block")):
         answer = after(agent, response)

@@ -2,6 +2,8 @@
 #include "hook.h"
 
 #define WITHHELD "[Callward withholds this result]"
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz_"
+#define TAG_MAX 32
 
 struct inspection {
 	struct hook *hook;
@@ -12,8 +14,18 @@ struct inspection {
 /* Claude Code ignores a result of another shape, and these members say which shape it is. */
 static bool is_tag(struct cw_str key, struct cw_str text)
 {
-	return (cw_str_is(key, "type") || cw_str_is(key, "mode")) && text.len <= 32 &&
-	       strspn(text.ptr, "abcdefghijklmnopqrstuvwxyz_") == text.len;
+	return (cw_str_is(key, "type") || cw_str_is(key, "mode")) && text.len <= TAG_MAX &&
+	       strspn(text.ptr, LOWER_CASE) == text.len;
+}
+
+/* So do the names of its fields, such as "filePath" and "base64". Any other key is data. */
+static bool is_field_name(struct cw_str key)
+{
+	size_t letters = strspn(key.ptr, LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+	size_t digits = strspn(key.ptr + letters, "0123456789");
+
+	return strspn(key.ptr, LOWER_CASE) > 0 && letters + digits == key.len &&
+	       key.len <= TAG_MAX && digits <= 3;
 }
 
 static const struct cw_value *inspect_text(struct inspection *inspection,
@@ -53,6 +65,8 @@ static const struct cw_value *inspect(struct inspection *inspection, const struc
 		if (!inspection->withheld || cw->value_type(item) != CW_TYPE_STRING ||
 		    !is_tag(key, cw->value_str(item)))
 			item = inspect(inspection, item);
+		if (is_map && !is_field_name(key))
+			key = cw->value_str(inspect_text(inspection, cw->new_str(arena, key)));
 		if (is_map)
 			cw->map_put(arena, copy, key.ptr, item);
 		else
