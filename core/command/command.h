@@ -33,6 +33,9 @@ struct cw_scene {
 	/* The variables that the call has set and that may be in the environment; the last wins. */
 	const struct cw_variable *variables;
 	size_t variable_count;
+	/* The nearest shell around that has set any. Of its variables, the list has only one that
+	 * steers. */
+	struct cw_shell *shell;
 	enum cw_input input;
 	struct cw_str input_text;
 	bool in_shell;    /* a shell runs the command, so it may be one of that shell's builtins */

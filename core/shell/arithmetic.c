@@ -16,20 +16,10 @@ static bool check_text(struct cw_shell *sh, struct cw_str text, unsigned depth);
 /* An inherited value may be a word, and so name any variable that the call has set. */
 static bool is_inert(struct cw_shell *sh, enum cw_sh_certainty certainty)
 {
-	const struct cw_sh_state *state = sh->now;
-
 	if (certainty != CW_SH_INHERITED)
 		return certainty == CW_SH_NUMBER;
-	if (sh->scene->variable_count || !cw_sh_spend(sh, state->binding_count))
-		return false;
-	for (size_t i = 0; i < state->binding_count; i++) {
-		const struct cw_sh_binding *binding = state->bindings[i];
-
-		if (!binding->is_function &&
-		    cw_sh_blur(binding->value, binding->value).certainty == CW_SH_ANYTHING)
-			return false;
-	}
-	return true;
+	return sh->scene->variable_count == 0 && !sh->scene->shell &&
+	       !cw_sh_find_marked(sh->now, CW_SH_HOLDS_TEXT);
 }
 
 static bool check_value(struct cw_shell *sh, struct cw_sh_value value, unsigned depth)

@@ -45,11 +45,24 @@ static struct cw_sh_flow run_source(struct cw_shell *sh, const struct cw_sh_comm
 	return cw_sh_give_up(sh, command, "runs the commands in a file, which is not read");
 }
 
+static void add_trap(struct cw_shell *sh, struct cw_str text, bool only_at_exit)
+{
+	struct cw_table *known = &sh->trap_texts[only_at_exit];
+	struct cw_sh_trap *trap;
+
+	if (!cw_sh_spend(sh, 1 + text.len / 16) || cw_table_get(known, text) ||
+	    !(trap = cw_sh_alloc(sh, 1, sizeof(*trap))))
+		return;
+	*trap = (struct cw_sh_trap){ .text = text, .only_at_exit = only_at_exit };
+	cw_table_put(sh->arena, known, text, trap);
+	*(sh->last_trap ? &sh->last_trap->next : &sh->traps) = trap;
+	sh->last_trap = trap;
+}
+
 static struct cw_sh_flow run_trap(struct cw_shell *sh, const struct cw_sh_command *command)
 {
 	const struct cw_sh_fields *fields = &command->fields;
 	size_t at = first_operand(fields);
-	struct cw_sh_trap **tail = &sh->traps;
 	bool only_at_exit = true;
 	struct cw_str text;
 
@@ -62,11 +75,7 @@ static struct cw_sh_flow run_trap(struct cw_shell *sh, const struct cw_sh_comman
 		only_at_exit &= !fields->words[at].unknown &&
 				cw_sh_among(fields->words[at].text, " 0 EXIT exit ");
 
-	for (; *tail && cw_sh_spend(sh, 1 + text.len / 16); tail = &(*tail)->next)
-		if (cw_str_equal((*tail)->text, text) && (*tail)->only_at_exit == only_at_exit)
-			break;
-	if (!*tail && (*tail = cw_sh_alloc(sh, 1, sizeof(**tail))))
-		**tail = (struct cw_sh_trap){ .text = text, .only_at_exit = only_at_exit };
+	add_trap(sh, text, only_at_exit);
 	sh->since_trap = cw_sh_join(sh, sh->since_trap, sh->now);
 	return cw_sh_either(sh->now);
 }

@@ -3,13 +3,17 @@
 
 static struct cw_sh_function *function_of(struct cw_shell *sh, const struct cw_sh_node *node)
 {
-	struct cw_sh_function **tail = &sh->functions;
+	struct cw_sh_function *function =
+		cw_table_get(&sh->definitions, cw_str_span((const char *)&node, sizeof(node)));
 
-	for (; *tail && (*tail)->definition != node; tail = &(*tail)->next)
-		cw_sh_spend(sh, 1);
-	if (!*tail && (*tail = cw_sh_alloc(sh, 1, sizeof(**tail))))
-		(*tail)->definition = node;
-	return *tail;
+	if (function || !(function = cw_sh_alloc(sh, 1, sizeof(*function))))
+		return function;
+	function->definition = node;
+	cw_table_put(sh->arena, &sh->definitions,
+		     cw_str_span((const char *)&function->definition, sizeof(node)), function);
+	*(sh->last_function ? &sh->last_function->next : &sh->functions) = function;
+	sh->last_function = function;
+	return function;
 }
 
 void cw_sh_define(struct cw_shell *sh, const struct cw_sh_node *node)

@@ -1,5 +1,6 @@
 core_libcore_la_SOURCES += \
 	core/shell/arithmetic.c \
+	core/shell/bindings.c \
 	core/shell/brace.c \
 	core/shell/builtin.c \
 	core/shell/changes.c \

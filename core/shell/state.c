@@ -1,9 +1,6 @@
 /* Making, changing and joining states. */
 #include "core/shell/walk.h"
 
-/* Looking through this many bindings costs one unit of work. */
-#define BINDINGS_PER_UNIT 8
-
 #define NUMBER_LENGTH_MAX 20
 
 const struct cw_sh_folder cw_sh_unknown_folder;
@@ -27,65 +24,6 @@ struct cw_sh_state *cw_sh_edit(struct cw_shell *sh)
 	return state;
 }
 
-static size_t index_of(struct cw_shell *sh, const struct cw_sh_state *state, struct cw_str name,
-		       bool is_function)
-{
-	size_t i = 0;
-
-	if (!cw_sh_spend(sh, state->binding_count / BINDINGS_PER_UNIT * (1 + name.len / 64)))
-		return state->binding_count;
-	while (i < state->binding_count && (state->bindings[i]->is_function != is_function ||
-					    !cw_str_equal(state->bindings[i]->name, name)))
-		i++;
-	return i;
-}
-
-const struct cw_sh_binding *cw_sh_find(struct cw_shell *sh, const struct cw_sh_state *state,
-				       struct cw_str name, bool is_function)
-{
-	size_t i = index_of(sh, state, name, is_function);
-
-	return i < state->binding_count ? state->bindings[i] : NULL;
-}
-
-/* Puts a copy of `binding` at `index`, which may be the end; NULL removes what is there. */
-static void put(struct cw_shell *sh, struct cw_sh_state *state, size_t index,
-		const struct cw_sh_binding *binding)
-{
-	size_t count = state->binding_count;
-	const struct cw_sh_binding **bindings = cw_sh_alloc(sh, count + 1, sizeof(*bindings));
-	struct cw_sh_binding *copy = cw_sh_alloc(sh, 1, sizeof(*copy));
-
-	if (!bindings || !copy || !cw_sh_spend(sh, 1 + count / BINDINGS_PER_UNIT))
-		return;
-	for (size_t i = 0; i < count; i++)
-		bindings[i] = state->bindings[i];
-	if (binding) {
-		*copy = *binding;
-		bindings[index] = copy;
-		count += index == count;
-	} else if (index < count) {
-		bindings[index] = bindings[--count];
-	}
-	state->bindings = bindings;
-	state->binding_count = count;
-}
-
-void cw_sh_bind(struct cw_shell *sh, const struct cw_sh_binding *binding)
-{
-	size_t index = index_of(sh, sh->now, binding->name, binding->is_function);
-
-	put(sh, cw_sh_edit(sh), index, binding);
-}
-
-void cw_sh_restore(struct cw_shell *sh, const struct cw_sh_state *before, struct cw_str name)
-{
-	struct cw_sh_state *state = cw_sh_copy(sh, sh->now);
-
-	put(sh, state, index_of(sh, state, name, false), cw_sh_find(sh, before, name, false));
-	sh->now = state;
-}
-
 void cw_sh_lose_track(struct cw_shell *sh)
 {
 	struct cw_sh_state *state = cw_sh_edit(sh);
@@ -94,17 +32,7 @@ void cw_sh_lose_track(struct cw_shell *sh)
 	state->pushed = NULL;
 	state->arguments = NULL;
 	state->options |= CW_SH_LOST | CW_SH_ODD_GLOBS | CW_SH_IGNORES_FAILURE;
-	for (size_t i = 0; i < state->binding_count && !sh->stopped; i++) {
-		struct cw_sh_binding binding = *state->bindings[i];
-
-		if (binding.value.certainty == CW_SH_ANYTHING && !binding.is_function &&
-		    !binding.elements)
-			continue;
-		binding.elements = NULL;
-		binding.value = cw_sh_unknown(CW_SH_ANYTHING);
-		binding.may_be_unset = binding.is_function;
-		put(sh, state, i, &binding);
-	}
+	state->bindings = cw_sh_lose_bindings(sh, state->bindings);
 }
 
 static bool same_folder(const struct cw_sh_folder *a, const struct cw_sh_folder *b)
@@ -156,9 +84,8 @@ static bool same_value(struct cw_sh_value a, struct cw_sh_value b)
 	return a.certainty == b.certainty && cw_str_equal(a.text, b.text);
 }
 
-/* Widens `binding` to cover what its name means in `other`. Returns whether that changed it. */
-static bool widen(struct cw_shell *sh, struct cw_sh_binding *binding,
-		  const struct cw_sh_state *other)
+bool cw_sh_widen(struct cw_shell *sh, struct cw_sh_binding *binding,
+		 const struct cw_sh_state *other)
 {
 	const struct cw_sh_binding *rival =
 		cw_sh_find(sh, other, binding->name, binding->is_function);
@@ -183,28 +110,6 @@ static bool widen(struct cw_shell *sh, struct cw_sh_binding *binding,
 	       was.elements != binding->elements;
 }
 
-static void join_bindings(struct cw_shell *sh, struct cw_sh_state *joined,
-			  const struct cw_sh_state *a, const struct cw_sh_state *b)
-{
-	cw_sh_spend(sh, (a->binding_count + b->binding_count) / BINDINGS_PER_UNIT);
-	for (size_t i = 0; i < a->binding_count && !sh->stopped; i++) {
-		struct cw_sh_binding binding = *a->bindings[i];
-
-		if ((i >= b->binding_count || a->bindings[i] != b->bindings[i]) &&
-		    widen(sh, &binding, b))
-			put(sh, joined, i, &binding);
-	}
-	for (size_t i = 0; i < b->binding_count && !sh->stopped; i++) {
-		struct cw_sh_binding binding = *b->bindings[i];
-
-		if ((i < a->binding_count && a->bindings[i] == b->bindings[i]) ||
-		    cw_sh_find(sh, a, binding.name, binding.is_function))
-			continue;
-		widen(sh, &binding, a);
-		put(sh, joined, joined->binding_count, &binding);
-	}
-}
-
 const struct cw_sh_state *cw_sh_join(struct cw_shell *sh, const struct cw_sh_state *a,
 				     const struct cw_sh_state *b)
 {
@@ -220,8 +125,7 @@ const struct cw_sh_state *cw_sh_join(struct cw_shell *sh, const struct cw_sh_sta
 		joined.pushed = NULL;
 	if (a->arguments != b->arguments)
 		joined.arguments = NULL;
-	if (a->bindings != b->bindings)
-		join_bindings(sh, &joined, a, b);
+	joined.bindings = cw_sh_join_bindings(sh, a, b);
 
 	if (joined.options == a->options && joined.folder_count == a->folder_count &&
 	    joined.pushed == a->pushed && joined.arguments == a->arguments &&

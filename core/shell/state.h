@@ -46,12 +46,21 @@ struct cw_sh_function {
 	bool running;
 };
 
+/* What is asked of all of a state's bindings at once. */
+enum cw_sh_mark {
+	CW_SH_FOLLOWED = 1 << 0,   /* something is known that unreadable code would make unknown */
+	CW_SH_PASSED_ON = 1 << 1,  /* a variable that commands may inherit */
+	CW_SH_HOLDS_TEXT = 1 << 2, /* a variable that may hold more than a number */
+	CW_SH_STEERS = 1 << 3,     /* a variable that changes what programs run */
+};
+
 /* A variable or a function. */
 struct cw_sh_binding {
 	struct cw_str name;
 	struct cw_sh_value value;
 	const struct cw_sh_fields *elements; /* of an array, if they are known */
 	unsigned attributes;                 /* that it may have */
+	unsigned marks;
 	bool is_function;
 	bool may_be_unset;
 	struct cw_sh_function *function; /* NULL if it may be one of several */
@@ -83,8 +92,7 @@ enum cw_sh_option {
 struct cw_sh_state {
 	const struct cw_sh_folder *folders[CW_SH_FOLDERS_MAX]; /* it is in one of these */
 	size_t folder_count;
-	const struct cw_sh_binding *const *bindings;
-	size_t binding_count;
+	const struct cw_sh_bindings *bindings;
 	const struct cw_sh_pushed *pushed;
 	const struct cw_sh_fields *arguments; /* $1 and on, or NULL if they are not known */
 	unsigned options;
@@ -117,13 +125,27 @@ const struct cw_sh_state *cw_sh_join(struct cw_shell *sh, const struct cw_sh_sta
 /* An unknown value that covers both. */
 struct cw_sh_value cw_sh_blur(struct cw_sh_value a, struct cw_sh_value b);
 bool cw_sh_add_folder(struct cw_sh_state *state, const struct cw_sh_folder *folder);
+/* Widens `binding` to cover what its name means in `other`. Returns whether that changed it. */
+bool cw_sh_widen(struct cw_shell *sh, struct cw_sh_binding *binding,
+		 const struct cw_sh_state *other);
+/* After code that cannot be read, which may have changed anything. */
+void cw_sh_lose_track(struct cw_shell *sh);
+
+/* bindings.c */
 const struct cw_sh_binding *cw_sh_find(struct cw_shell *sh, const struct cw_sh_state *state,
 				       struct cw_str name, bool is_function);
+/* Any one that has the mark, or NULL. */
+const struct cw_sh_binding *cw_sh_find_marked(const struct cw_sh_state *state,
+					      enum cw_sh_mark mark);
+/* The binding's name is not copied. */
 void cw_sh_bind(struct cw_shell *sh, const struct cw_sh_binding *binding);
 /* Gives a variable back what it had in the state `before`. */
 void cw_sh_restore(struct cw_shell *sh, const struct cw_sh_state *before, struct cw_str name);
-/* After code that cannot be read, which may have changed anything. */
-void cw_sh_lose_track(struct cw_shell *sh);
+const struct cw_sh_bindings *cw_sh_lose_bindings(struct cw_shell *sh,
+						 const struct cw_sh_bindings *tree);
+/* Returns those of `a` if they already cover those of `b`. */
+const struct cw_sh_bindings *cw_sh_join_bindings(struct cw_shell *sh, const struct cw_sh_state *a,
+						 const struct cw_sh_state *b);
 
 /* variable.c */
 struct cw_sh_value cw_sh_lookup(struct cw_shell *sh, const struct cw_sh_state *state,
@@ -137,6 +159,8 @@ void cw_sh_forget(struct cw_shell *sh, struct cw_str name);
 void cw_sh_add_attributes(struct cw_shell *sh, struct cw_str name, unsigned attributes);
 /* Expands and carries out name=value, name+=value, name[i]=value or name=(...). */
 void cw_sh_assign_word(struct cw_shell *sh, const struct cw_sh_word *word, bool before_command);
+unsigned cw_sh_marks_of(struct cw_shell *sh, const struct cw_sh_binding *binding);
+/* Tells the scene of a command what it inherits from this shell. */
 void cw_sh_list_variables(struct cw_shell *sh, struct cw_scene *scene);
 
 #endif

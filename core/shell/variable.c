@@ -1,4 +1,5 @@
 /* Reading and assigning variables, and those that mean something to the shell itself. */
+#include "core/command/programs.h"
 #include "core/shell/walk.h"
 
 /* Bash keeps a number in these whatever they are given, and evaluates what some are given. */
@@ -26,6 +27,13 @@ static bool is_set_outside(struct cw_shell *sh, struct cw_str name)
 	for (size_t i = 0; i < sh->scene->variable_count; i++)
 		if (cw_str_equal(sh->scene->variables[i].name, name))
 			return true;
+	for (struct cw_shell *outer = sh->scene->shell; outer; outer = outer->scene->shell) {
+		const struct cw_sh_binding *binding = cw_sh_find(outer, outer->now, name, false);
+
+		/* One that has stopped finds nothing. */
+		if (outer->stopped || (binding && (binding->marks & CW_SH_PASSED_ON)))
+			return true;
+	}
 	return false;
 }
 
@@ -184,27 +192,44 @@ static struct cw_variable variable_of(struct cw_str name, struct cw_sh_value val
 	return (struct cw_variable){ .name = name, .value = word };
 }
 
-/* All are listed, since one that was never exported here may have come in exported. */
+/* All are passed on, since one that was never exported here may have come in exported. */
+unsigned cw_sh_marks_of(struct cw_shell *sh, const struct cw_sh_binding *binding)
+{
+	struct cw_variable variable = variable_of(binding->name, binding->value);
+	unsigned marks = 0;
+	int steers;
+
+	if (binding->is_function)
+		return binding->may_be_unset ? 0 : CW_SH_FOLLOWED;
+	if (binding->value.certainty != CW_SH_ANYTHING || binding->elements)
+		marks |= CW_SH_FOLLOWED;
+	if (cw_sh_blur(binding->value, binding->value).certainty == CW_SH_ANYTHING)
+		marks |= CW_SH_HOLDS_TEXT;
+	if (cw_str_is(binding->name, "OLDPWD"))
+		return marks;
+	steers = cw_programs_steered_by(sh->call->programs, &variable, sh->err);
+	cw_sh_check(sh, steers);
+	return marks | CW_SH_PASSED_ON | (steers ? CW_SH_STEERS : 0);
+}
+
+/* One variable that steers makes a command opaque. An inner shell looks the others up here. */
 void cw_sh_list_variables(struct cw_shell *sh, struct cw_scene *scene)
 {
-	const struct cw_sh_state *state = sh->now;
-	const struct cw_sh_folder *folder = state->folders[0];
+	const struct cw_sh_binding *steering = cw_sh_find_marked(sh->now, CW_SH_STEERS);
+	const struct cw_sh_folder *folder = sh->now->folders[0];
 	bool through_link = !cw_str_equal(folder->logical, folder->physical);
-	size_t count = sh->scene->variable_count, most = count + state->binding_count + 1;
+	size_t count = sh->scene->variable_count;
 	struct cw_variable *variables;
 
-	if (state->binding_count == 0 && !through_link)
-		return;
-	if (!cw_sh_spend(sh, most) || !(variables = cw_sh_alloc(sh, most, sizeof(*variables))))
+	if (cw_sh_find_marked(sh->now, CW_SH_PASSED_ON))
+		scene->shell = sh;
+	if ((!steering && !through_link) || !cw_sh_spend(sh, count) ||
+	    !(variables = cw_sh_alloc(sh, count + 2, sizeof(*variables))))
 		return;
 	for (size_t i = 0; i < count; i++)
 		variables[i] = sh->scene->variables[i];
-	for (size_t i = 0; i < state->binding_count; i++) {
-		const struct cw_sh_binding *binding = state->bindings[i];
-
-		if (!binding->is_function && !cw_str_is(binding->name, "OLDPWD"))
-			variables[count++] = variable_of(binding->name, binding->value);
-	}
+	if (steering)
+		variables[count++] = variable_of(steering->name, steering->value);
 	/* An inner shell's `cd ..` goes back through the link. */
 	if (through_link)
 		variables[count++] = variable_of(cw_str_of("PWD"), cw_sh_unknown(CW_SH_ANYTHING));

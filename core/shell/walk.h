@@ -64,8 +64,12 @@ struct cw_shell {
 	const struct cw_sh_state *now; /* never NULL */
 	struct cw_sh_process process;
 	struct cw_sh_changes changes;
-	struct cw_sh_function *functions;
-	struct cw_sh_trap *traps;
+	struct cw_table variable_names,
+		function_names;      /* each with its number among the bindings */
+	struct cw_table definitions; /* from a node's address to its function */
+	struct cw_sh_function *functions, *last_function;
+	struct cw_table trap_texts[2]; /* by only_at_exit */
+	struct cw_sh_trap *traps, *last_trap;
 	const struct cw_sh_state *since_trap; /* covers every state since a trap was set */
 	unsigned depth;
 	size_t rounds; /* the product of the lengths of the loops being unrolled */
