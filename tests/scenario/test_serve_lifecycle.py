@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
@@ -69,6 +70,18 @@ def test_a_run_ends_with_its_client(scene, listen):
         with start_run(scene, server):
             assert server.metrics()["callward_runs"] == 1
         wait_for(lambda: server.metrics()["callward_runs"] == 0)
+        wait_for(lambda: server.metrics()["callward_connections"] == 1)
+
+
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", "unix:@OUT@/s"])
+def test_a_client_that_goes_within_its_request_frees_its_place(scene, listen):
+    with serving(scene, "--timeout", "1h", listen=listen) as server:
+        server.process.send_signal(signal.SIGSTOP)
+        for start in (HEAD, HEAD + b"Content-Length: 9\r\n\r\n{"):
+            with server.socket() as peer:
+                peer.sendall(start)
+        server.process.send_signal(signal.SIGCONT)
+        assert server.get("/health").status == 200
         wait_for(lambda: server.metrics()["callward_connections"] == 1)
 
 

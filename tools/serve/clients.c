@@ -172,6 +172,18 @@ struct cw_str client_body(const struct client *client)
 				    : cw_str_of("");
 }
 
+/*
+ * libmicrohttpd takes a short read for all that there is, and so misses a client's end that came
+ * with its last bytes. Shutting that side again changes nothing, but wakes the library.
+ */
+static void notice_end(int fd)
+{
+	struct pollfd ready = { fd, POLLRDHUP, 0 };
+
+	if (poll(&ready, 1, 0) > 0)
+		shutdown(fd, SHUT_RD);
+}
+
 size_t clients_sweep(struct server *server)
 {
 	int64_t now_ms = now_ns() / NS_PER_MS;
@@ -185,6 +197,7 @@ size_t clients_sweep(struct server *server)
 			shutdown(client->fd, SHUT_RDWR);
 		else
 			busy += atomic_load(&client->busy);
+		notice_end(client->fd);
 	}
 	pthread_mutex_unlock(&server->lock);
 	return busy;
