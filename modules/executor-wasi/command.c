@@ -1,7 +1,5 @@
 /* Makes the runtime's command: its program, the folders to open, the module and its arguments. */
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -26,18 +24,6 @@ struct folders {
 	struct cw_str paths[FOLDERS_MAX];
 	size_t count;
 };
-
-int wasi_refuse(const struct wasi_job *job, const char *code, const char *format, ...)
-{
-	char message[2048];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-	job->cw->ballot_reason(job->ballot, code, job->wasi->entry, "%s", message);
-	return -1;
-}
 
 static void add(const struct wasi_job *job, struct cw_value *list, const char *word)
 {

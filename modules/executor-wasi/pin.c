@@ -59,7 +59,7 @@ static int add_pin(const struct wasi_job *job, struct cw_str path)
 	const struct cw_host *cw = job->cw;
 	struct open_how how = { .flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
 				.resolve = RESOLVE_NO_SYMLINKS };
-	int file, copy;
+	int file, copy, rc;
 
 	if (cw->run_access(job->run, path) == CW_ACCESS_NONE &&
 	    (!cw_str_starts(path, "/usr/") || cw->run_forbids(job->run, path)))
@@ -67,13 +67,14 @@ static int add_pin(const struct wasi_job *job, struct cw_str path)
 				   "the policy does not let this call read %s", path.ptr);
 	file = (int)syscall(SYS_openat2, AT_FDCWD, path.ptr, &how, sizeof(how));
 	copy = file < 0 ? -1 : copy_sealed(file);
-	if (copy < 0)
-		wasi_refuse(job, "unreadable-module", "cannot read the module %s: %m", path.ptr);
-	else
+	rc = copy < 0 ? wasi_refuse(job, "unreadable-module", "cannot read the module %s: %m",
+				    path.ptr)
+		      : 0;
+	if (copy >= 0)
 		cw->call_pin(job->call, path, copy);
 	if (file >= 0)
 		close(file);
-	return copy < 0 ? -1 : 0;
+	return rc;
 }
 
 int wasi_pin(struct wasi_job *job, struct cw_str given)

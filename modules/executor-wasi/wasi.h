@@ -44,13 +44,14 @@ struct wasi_job {
 	void *native_job;
 };
 
+/* Gives the reason for refusing the call, as a format and its arguments. Is -1. */
+#define wasi_refuse(job, code, ...)                                                                \
+	((job)->cw->ballot_reason((job)->ballot, code, (job)->wasi->entry, __VA_ARGS__), -1)
+
 /* command.c */
 extern const struct runtime wasi_runtimes[];
 /* Fills in `task` and `needed`, or refuses the call. */
 int wasi_command_make(struct wasi_job *job);
-/* Gives the reason for refusing the call. Returns -1. */
-int wasi_refuse(const struct wasi_job *job, const char *code, const char *format, ...)
-	CW_PRINTF(3, 4);
 
 /* pin.c: fills in `module` and `pin`, for the program `given`, whose bytes can no longer change. */
 int wasi_pin(struct wasi_job *job, struct cw_str given);

@@ -1,6 +1,8 @@
 /* For wasm32-wasi: operands that look like calls, and a call of WASI through a table. */
 #include <stdio.h>
 #include <string.h>
+
+#ifdef __wasm__
 #include <wasm_simd128.h>
 
 #define CALL 0x10
@@ -26,3 +28,4 @@ int main(int argc, char **argv)
 	printf("%d %d %d %d\n", bytes[31 + argc], bytes[32 + argc], bytes[34 + argc], (int)real);
 	return by_pointer(3, "by-pointer", 10);
 }
+#endif

@@ -195,6 +195,27 @@ def test_the_command_for_wasmtime(scene):
         "x run -Ccache=n -Sinherit-env=y --dir=@W@::@W@ --dir=@W@::. -- @W@/tool.wasm --dir=/\n")
 
 
+def test_doctor_tries_executors_as_a_policy_sets_them_up(scene):
+    def doctor(*entries):
+        scene.policy("stack: " + json.dumps([{"module": f"executor-{name}", "with": options}
+                                             for name, options in entries]))
+        done = scene.callward("doctor", "--json", "-p", scene.policy_file)
+        return done.returncode, [report["checks"][0]
+                                 for report in json.loads(done.stdout)["executors"][1:]]
+
+    with listener(socket.AF_INET, ("127.0.0.1", 0)) as server:
+        urls = dict.fromkeys(["api_url", "sandbox_url"],
+                             f"http://127.0.0.1:{server.getsockname()[1]}")
+        status, checks = doctor(("wasi", wasmer_options()), ("e2b", urls))
+    assert (status, [check["status"] for check in checks]) == (0, ["ok", "untried"])
+    status, checks = doctor(("wasi", {"program": "absent"}),
+                            ("vm", {"timeout": "1s", "guest": "absent"}))
+    assert (status, [check["status"] for check in checks]) == (1, ["missing"] * 2)
+    assert str(scene.conf / "absent") in checks[0]["cause"]
+    assert "policy.yaml" not in checks[1]["cause"]
+    assert scene.callward("doctor", "-p", "absent.yaml").returncode == 2
+
+
 def test_refusals_name_the_remedy(scene):
     scene.write("tool.wasm", MAGIC)
     scene.write("@OUT@/a:b/file")

@@ -7,7 +7,8 @@
 struct doctor {
 	const struct cw_host *cw;
 	struct cw_arena *arena;
-	const char *folder; /* temporary: holds the policy and the workspace */
+	const struct cw_value *stack; /* of the policy given, or NULL */
+	const char *folder;           /* temporary: holds the policy and the workspace */
 };
 
 /* What came of one real run. */
@@ -20,9 +21,17 @@ struct trial {
 void put_text(const struct doctor *doctor, struct cw_value *map, const char *key, const char *text);
 struct cw_value *add_check(const struct doctor *doctor, struct cw_value *checks, const char *name,
 			   const char *about, const char *status);
+struct cw_value *add_report(const struct doctor *doctor, struct cw_value *reports,
+			    const char *module, bool works, const struct cw_value *checks);
+bool lists(const struct cw_host *cw, const struct cw_value *words, const char *word);
 
 /* others.c: adds a report on each optional executor. */
 void examine_others(const struct doctor *doctor, struct cw_value *reports);
+
+/* policy.c */
+int read_policy(struct doctor *doctor, const char *policy);
+/* Adds a report on each executor in `stack`. Returns whether all that were tried work. */
+bool examine_policy(const struct doctor *doctor, struct cw_value *reports);
 
 /* As a script, this runs a WebAssembly program that exits at once. */
 #define TRIAL_WASM "./exit.wasm"

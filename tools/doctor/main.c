@@ -4,12 +4,13 @@
 #include "doctor.h"
 
 static const char usage[] =
-	"usage: callward doctor [--json]\n"
+	"usage: callward doctor [-p POLICY] [--json]\n"
 	"\n"
 	"Shows what this host can enforce, and how to get the rest, by making a few real runs\n"
-	"in a temporary folder. Exits 1 if the default executor was refused or failed.\n"
+	"in a temporary folder. Exits 1 if the default executor, or one of POLICY's, fails.\n"
 	"\n"
-	"  --json    print one JSON object\n"
+	"  -p, --policy POLICY  try the optional executors as this policy sets them up\n"
+	"  --json               print one JSON object\n"
 	"\n"
 	"examples:\n"
 	"  callward doctor\n"
@@ -65,7 +66,20 @@ struct cw_value *add_check(const struct doctor *doctor, struct cw_value *checks,
 	return check;
 }
 
-static bool lists(const struct cw_host *cw, const struct cw_value *words, const char *word)
+struct cw_value *add_report(const struct doctor *doctor, struct cw_value *reports,
+			    const char *module, bool works, const struct cw_value *checks)
+{
+	const struct cw_host *cw = doctor->cw;
+	struct cw_value *report = cw->new_map(doctor->arena);
+
+	put_text(doctor, report, "module", module);
+	cw->map_put(doctor->arena, report, "works", cw->new_bool(doctor->arena, works));
+	cw->map_put(doctor->arena, report, "checks", checks);
+	cw->list_add(doctor->arena, reports, report);
+	return report;
+}
+
+bool lists(const struct cw_host *cw, const struct cw_value *words, const char *word)
 {
 	for (size_t i = 0; word && i < cw->value_count(words); i++)
 		if (cw_str_is(cw->value_str(cw->value_at(words, i)), word))
@@ -89,22 +103,23 @@ static void check_protection(const struct doctor *doctor, struct cw_value *check
 }
 
 /* If nothing runs, nothing is known of the protections, and the first use says why. */
-static struct cw_value *examine(const struct doctor *doctor, const char *module, bool *is_well)
+static bool examine_default(const struct doctor *doctor, struct cw_value *reports)
 {
 	const struct cw_host *cw = doctor->cw;
-	struct cw_value *report = cw->new_map(doctor->arena), *checks = cw->new_list(doctor->arena);
+	struct cw_value *checks = cw->new_list(doctor->arena);
 	const struct cw_value *words = NULL;
+	bool is_well = true;
 
 	for (size_t i = 0; i < CLI_COUNT(uses) && (i == 0 || words); i++) {
 		const struct use *use = &uses[i];
 		const struct cw_str entry =
-			cw->format(doctor->arena, "module: %s, with: {%s}", module, use->with);
+			cw->format(doctor->arena, "module: executor, with: {%s}", use->with);
 		const struct trial trial = trial_run(doctor, use->paths, entry.ptr, use->script);
 		struct cw_value *check = add_check(doctor, checks, use->name, use->about,
 						   trial.problem ? "missing" : "ok");
 
 		put_text(doctor, check, "cause", trial.problem);
-		*is_well &= !trial.problem;
+		is_well &= !trial.problem;
 		if (i == 0 && !trial.problem)
 			words = trial.protections;
 		else if (i == 0 && strstr(trial.problem, "namespaces"))
@@ -112,12 +127,9 @@ static struct cw_value *examine(const struct doctor *doctor, const char *module,
 	}
 	for (size_t i = 0; words && i < CLI_COUNT(protections); i++)
 		check_protection(doctor, checks, &protections[i], words);
-	put_text(doctor, report, "module", module);
-	cw->map_put(doctor->arena, report, "works", cw->new_bool(doctor->arena, words));
-	cw->map_put(doctor->arena, report, "protections",
-		    words ? words : cw->new_list(doctor->arena));
-	cw->map_put(doctor->arena, report, "checks", checks);
-	return report;
+	cw->map_put(doctor->arena, add_report(doctor, reports, "executor", words, checks),
+		    "protections", words ? words : cw->new_list(doctor->arena));
+	return is_well;
 }
 
 static void print_note(const char *label, struct cw_str note)
@@ -159,12 +171,15 @@ static int examine_all(struct doctor *doctor, bool as_json)
 {
 	const struct cw_host *cw = doctor->cw;
 	struct cw_value *all = cw->new_map(doctor->arena), *reports = cw->new_list(doctor->arena);
-	bool is_well = true;
+	bool is_well;
 
 	if (trial_set_up(doctor) < 0)
 		return cli_fail("cannot make a temporary folder: %s", strerror(errno));
-	cw->list_add(doctor->arena, reports, examine(doctor, "executor", &is_well));
-	examine_others(doctor, reports);
+	is_well = examine_default(doctor, reports);
+	if (doctor->stack)
+		is_well &= examine_policy(doctor, reports);
+	else
+		examine_others(doctor, reports);
 	put_text(doctor, all, "version", cw_version());
 	cw->map_put(doctor->arena, all, "executors", reports);
 	if (cw->arena_failed(doctor->arena))
@@ -178,28 +193,35 @@ static int examine_all(struct doctor *doctor, bool as_json)
 
 int main(int argc, char **argv)
 {
-	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
+	static const struct option options[] = { { "policy", required_argument, NULL, 'p' },
+						 { "json", no_argument, NULL, 'j' },
 						 { "help", no_argument, NULL, 'h' },
 						 { 0 } };
 	struct doctor doctor = { .cw = cw_host_get() };
+	const char *policy = NULL;
 	bool as_json = false;
 	int option, status;
 
-	while ((option = cli_option(argc, argv, "h", options)) != -1) {
+	while ((option = cli_option(argc, argv, "hp:", options)) != -1) {
 		if (option == 'h') {
 			fputs(usage, stdout);
 			return cli_finish(CLI_OK);
 		}
-		if (option != 'j')
+		if (option == 'p')
+			policy = optarg;
+		else if (option == 'j')
+			as_json = true;
+		else
 			return CLI_BAD_INPUT;
-		as_json = true;
 	}
 	if (optind < argc)
 		return cli_fail("doctor takes no operand, but was given \"%s\"", argv[optind]);
 	doctor.arena = doctor.cw->arena_new();
 	if (!doctor.arena)
 		return cli_fail("out of memory");
-	status = examine_all(&doctor, as_json);
+	status = policy ? read_policy(&doctor, policy) : CLI_OK;
+	if (status == CLI_OK)
+		status = examine_all(&doctor, as_json);
 	trial_clear_up(&doctor);
 	doctor.cw->arena_free(doctor.arena);
 	return cli_finish(status);

@@ -40,16 +40,12 @@ void examine_others(const struct doctor *doctor, struct cw_value *reports)
 	const struct cw_host *cw = doctor->cw;
 
 	for (size_t i = 0; i < CLI_COUNT(others);) {
-		struct cw_value *report = cw->new_map(doctor->arena),
-				*checks = cw->new_list(doctor->arena);
+		struct cw_value *checks = cw->new_list(doctor->arena);
 		const char *module = others[i].module;
 		bool works = false;
 
 		for (; i < CLI_COUNT(others) && strcmp(others[i].module, module) == 0; i++)
 			try_other(doctor, &others[i], checks, &works);
-		put_text(doctor, report, "module", module);
-		cw->map_put(doctor->arena, report, "works", cw->new_bool(doctor->arena, works));
-		cw->map_put(doctor->arena, report, "checks", checks);
-		cw->list_add(doctor->arena, reports, report);
+		add_report(doctor, reports, module, works, checks);
 	}
 }
