@@ -67,7 +67,8 @@ def test_a_write_lands_on_the_host_or_fails(scene, module):
               "mkdir:above/lost", "move:/dev/lost", "link:lost"]
     steps = ["show:near", "create:made", *barred, "mkdir:new", "move:new/../new/moved",
              "create:./dot", "append:dot", "create:@W@/sub/../top"]
-    result = scene.result({"tool": "exec", "cwd": "sub", "args": {"argv": ["../probe.wasm", *steps]}})
+    result = scene.result({"tool": "exec", "cwd": "sub",
+                           "args": {"argv": ["../probe.wasm", *steps]}})
     assert result["stdout"].splitlines() == [
         "here", *(scene.fill(f"failed {step}") for step in barred)]
     assert [(scene.workspace / name).read_text() for name in ("sub/new/moved", "sub/dot", "top")
@@ -126,8 +127,8 @@ def test_a_host_without_namespaces_needs_a_waiver(scene, module):
     assert codes(scene.run(["./probe.wasm"])) == ["cannot-pin"]
     configure(scene, {**options, "waive": ["pinned-files"]})
     assert codes(scene.run(["./probe.wasm"])) == ["cannot-pin"]
-    subprocess.run(["clang", "--target=wasm32-wasi", "-xc", "-o", scene.workspace / "pure.wasm", "-"],
-                   input=b"int main(void) { return 7; }", check=True)
+    subprocess.run(["clang", "--target=wasm32-wasi", "-xc", "-o", scene.workspace / "pure.wasm",
+                    "-"], input=b"int main(void) { return 7; }", check=True)
     result = scene.result(["./pure.wasm"])
     assert result["exit_code"] == 7 and "waived:pinned-files" in result["protections"]
 
