@@ -4,19 +4,11 @@
 
 #include "core/command/mapping.h"
 #include "core/net/net.h"
+#include "core/net/url.h"
+#include "core/util/error.h"
 #include "core/value/value.h"
 
-#define SSH_PORT 22
 #define RSYNC_PORT 873
-
-static const struct {
-	const char *scheme;
-	unsigned port;
-} default_ports[] = {
-	{ "ssh", SSH_PORT }, { "scp", SSH_PORT }, { "sftp", SSH_PORT }, { "rsync", RSYNC_PORT },
-	{ "git", 9418 },     { "ftp", 21 },       { "ftps", 990 },      { "telnet", 23 },
-	{ "ws", 80 },        { "wss", 443 },      { "smtp", 25 },       { "smtps", 465 },
-};
 
 static bool is_scheme(struct cw_str scheme, const char *name)
 {
@@ -131,6 +123,26 @@ static void add_web(struct cw_mapping *m, struct cw_str url, bool whole)
 	add_net(m, target, m->method);
 }
 
+/* A URL that is not the web's. An option may give its port, and its path is not judged. */
+static void add_service(struct cw_mapping *m, struct cw_str scheme, struct cw_word rest)
+{
+	struct cw_arena *arena = m->call->arena;
+	int port = cw_scheme_port(scheme);
+	struct cw_error why;
+
+	if (!cw_url_parse(arena,
+			  cw_arena_format(arena, "%.*s://%.*s", (int)scheme.len, scheme.ptr,
+					  (int)rest.text.len, rest.text.ptr),
+			  &why)) {
+		add_unreadable(m, &why);
+		return;
+	}
+	add_authority(m, cw_str_span(rest.text.ptr, until_any(rest.text, "/?#")), port);
+	/* To git, what is not known of the path may name the host. */
+	if (rest.unknown && !rest.many && (port == CW_PORT_SSH || port == CW_PORT_GIT))
+		add_unknown(m);
+}
+
 /* `rest` follows "file:". Only a plain path is followed. */
 static int map_file_url(struct cw_mapping *m, struct cw_word rest)
 {
@@ -157,10 +169,10 @@ static int map_saved(struct cw_mapping *m, struct cw_word path)
 
 static int map_url(struct cw_mapping *m, struct cw_word url, cw_role role)
 {
-	struct cw_str scheme = cw_str_span(url.text.ptr, scheme_length(url.text));
+	struct cw_str written = cw_str_span(url.text.ptr, scheme_length(url.text)),
+		      scheme = written;
 	struct cw_word rest = cw_word_from(url, scheme.len ? scheme.len + 1 : 0);
 	size_t plus = cw_str_until(scheme, '+'), len;
-	unsigned port = 0;
 
 	/* git+https://... */
 	if (plus < scheme.len)
@@ -185,14 +197,25 @@ static int map_url(struct cw_mapping *m, struct cw_word url, cw_role role)
 					(int)(whole ? rest.text.len : len), rest.text.ptr),
 			whole);
 	} else {
-		for (size_t i = 0; i < CW_COUNT(default_ports); i++)
-			if (is_scheme(scheme, default_ports[i].scheme))
-				port = default_ports[i].port;
-		add_authority(m, cw_str_span(rest.text.ptr, len), port);
+		add_service(m, written, rest);
 	}
 	if (url.many && len < rest.text.len)
 		add_unknown(m);
 	return role & CW_ROLE_SAVE ? map_saved(m, cw_word_from(rest, len)) : 0;
+}
+
+static void add_remote(struct cw_mapping *m, struct cw_word word, size_t colon, unsigned port)
+{
+	struct cw_error why;
+
+	if (cw_url_hides_host(word.text, colon)) {
+		cw_fail(&why, NULL, "git would find another host in it");
+		add_unreadable(m, &why);
+		return;
+	}
+	add_authority(m, cw_str_span(word.text.ptr, colon), port);
+	if (word.unknown && !word.many && cw_str_is(m->name, "git"))
+		add_unknown(m);
 }
 
 /* HOST:PATH as scp, rsync and git know it: a colon before any slash. Returns whether it is one. */
@@ -212,8 +235,7 @@ static bool map_remote(struct cw_mapping *m, struct cw_word word, cw_role role)
 			cw_action_add_opaque(m->call, "the transport %.*s can run any command",
 					     (int)colon, text.ptr);
 		else
-			add_authority(m, cw_str_span(text.ptr, colon),
-				      daemon ? RSYNC_PORT : SSH_PORT);
+			add_remote(m, word, colon, daemon ? RSYNC_PORT : CW_PORT_SSH);
 		if (word.many)
 			add_unknown(m);
 		return !word.many;

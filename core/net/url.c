@@ -45,6 +45,23 @@ int cw_scheme_port(struct cw_str scheme)
 	return port ? port : listed_port(transport_of(scheme));
 }
 
+bool cw_url_hides_host(struct cw_str text, size_t authority)
+{
+	bool bracket = false;
+	int before = 0;
+
+	for (size_t i = 0; i < text.len; i++) {
+		int escaped = ascii_escape(text, i), c = escaped < 0 ? text.ptr[i] : escaped;
+
+		if (i < authority ? c == '/' || (c == '@' && bracket) : c == '[' && before == '@')
+			return true;
+		bracket |= c == '[';
+		before = c;
+		i += escaped < 0 ? 0 : 2;
+	}
+	return false;
+}
+
 struct parts {
 	struct cw_str scheme, host, path;
 	int port; /* 0 if it is not known */
@@ -87,7 +104,7 @@ static const char *skip_user(struct cw_str *authority)
 
 static const char *take_authority(struct cw_str *rest, struct parts *parts)
 {
-	struct cw_str authority = ascii_take(rest, "/?#");
+	struct cw_str whole = *rest, authority = ascii_take(rest, "/?#");
 	const char *fault;
 
 	if (memchr(authority.ptr, '\\', authority.len))
@@ -96,6 +113,9 @@ static const char *take_authority(struct cw_str *rest, struct parts *parts)
 	if (parts->port != 80 && parts->port != 443 && rest->len > 0 && rest->ptr[0] != '/')
 		return "parsers read a \"?\" or \"#\" beside the host differently; put a \"/\" "
 		       "first";
+	if ((parts->port == CW_PORT_SSH || parts->port == CW_PORT_GIT) &&
+	    cw_url_hides_host(whole, authority.len))
+		return "git would find another host in it";
 	fault = skip_user(&authority);
 	if (fault)
 		return fault;

@@ -59,6 +59,9 @@ cases:
   - {call: {tool: http_request, args: {url: 'https://a.test/b\c'}}, expect: allow}
   - {call: {tool: http_request, args: {url: 'https://a.test\@b.test/'}}, expect: deny}
   - {call: {tool: http_request, args: {url: 'https://a@a.test@b.test/'}}, expect: deny}
+  - {call: {tool: http_request, args: {url: 'ssh://b.test%2F@a.test/'}}, expect: deny, code: bad-url}
+  - {call: {tool: http_request, args: {url: 'git://a.test/@[b.test]/'}}, expect: deny, code: bad-url}
+  - {call: {tool: http_request, args: {url: 'https://a%2F@a.test/@[b]'}}, expect: allow}
   - {call: {tool: http_request, args: {url: 'https://a%40a.test@b.test/'}}, expect: allow}
   - {call: {tool: http_request, args: {url: 'https:a.test/'}}, expect: deny}
   - {call: {tool: http_request, args: {url: 'https:///a.test/'}}, expect: deny}
