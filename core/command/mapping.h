@@ -19,6 +19,7 @@ struct cw_mapping {
 	struct cw_word port; /* text.ptr is NULL if no option gave one */
 	struct cw_word placeholder;
 	bool ran_inner;
+	bool sed_continues; /* as after -e 'a\', the next script may start with a line of text */
 	bool risky_setting; /* it has one that is not among the harmless */
 };
 

@@ -76,6 +76,15 @@ static void add_execution(struct script *s)
 	cw_action_add_opaque(s->m->call, "the sed script runs shell commands with \"e\"");
 }
 
+static void skip_label(struct script *s)
+{
+	skip_any(s, " \t");
+	take_until(s, "; \t\n#");
+	if (peek(s) == '#' && !strchr(" \t", s->text.ptr[s->at - 1]))
+		cw_action_add_opaque(s->m->call, "versions of sed differ on a \"#\" in a label; "
+						 "put a space before a comment");
+}
+
 static int map_substitution(struct script *s)
 {
 	char delimiter = take(s);
@@ -118,8 +127,7 @@ static int map_command(struct script *s)
 	case 't':
 	case 'T':
 	case 'v':
-		skip_any(s, " \t");
-		take_until(s, "; \t\n");
+		skip_label(s);
 		return 0;
 	case 'r':
 	case 'R':
@@ -136,15 +144,29 @@ static int map_command(struct script *s)
 	}
 }
 
+static int map_commands(struct script *s)
+{
+	while (s->at < s->text.len)
+		if (map_command(s) < 0)
+			return -1;
+	return 0;
+}
+
 int cw_map_sed(struct cw_mapping *m, struct cw_word script)
 {
-	struct script s = { m, script.text, 0 };
+	struct script whole = { m, script.text, 0 }, after_text = whole;
+	size_t len = script.text.len -
+		     (script.text.len > 0 && script.text.ptr[script.text.len - 1] == '\n');
+	bool may_start_with_text = m->sed_continues;
 
 	/* What it goes on with may be a "w". */
 	if (script.unknown)
 		return cw_map_file(m, m->cwd, script, CW_ROLE_WRITE);
-	while (s.at < s.text.len)
-		if (map_command(&s) < 0)
+	m->sed_continues = len > 0 && script.text.ptr[len - 1] == '\\';
+	if (may_start_with_text) {
+		skip_delimited(&after_text, '\n', false);
+		if (map_commands(&after_text) < 0)
 			return -1;
-	return 0;
+	}
+	return map_commands(&whole);
 }
