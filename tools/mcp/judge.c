@@ -164,7 +164,10 @@ void judge_request(struct mcp *mcp, struct request *request)
 		rc = read_tool_call(request, &err);
 	else
 		rc = read_resource_call(request, &err);
-	if (rc < 0)
+	/* A key that could not be read would seem to be missing, and the server would get it. */
+	if (mcp->cw->arena_failed(request->message.arena))
+		request_fail(mcp, request, RPC_INTERNAL, "out of memory");
+	else if (rc < 0)
 		request_fail(mcp, request, RPC_BAD_PARAMS, err.message);
 	else if (!ask_take_retry(mcp, request))
 		judge_call(mcp, request);

@@ -99,7 +99,8 @@ bool listing_admits(struct mcp *mcp, struct request *request)
 void listing_take_page(struct mcp *mcp, const struct message *response)
 {
 	struct cw_str cursor = span_get(response->arena, response->result, "nextCursor");
-	bool listed = listing_filter(mcp, response).len > 0 && response->result.len > 0;
+	bool listed = listing_filter(mcp, response).len > 0 && response->result.len > 0 &&
+		      !mcp->cw->arena_failed(response->arena);
 	bool more = listed && cw_str_starts(cursor, "\"") && ++mcp->check.pages < PINS_PAGES_MAX;
 
 	mcp->check.token[0] = '\0';

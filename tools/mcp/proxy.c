@@ -167,7 +167,7 @@ static void take_response(struct mcp *mcp, const struct message *response)
 	} else if (cw_str_starts(request->message.method, "tasks/")) {
 		line = inspect_task(mcp, response);
 	}
-	if (line.len == 0) {
+	if (line.len == 0 || mcp->cw->arena_failed(response->arena)) {
 		request_refuse(mcp, request, "Callward withholds the server's response.");
 		return;
 	}
