@@ -15,10 +15,8 @@
 	"readonly unset set shopt shift let eval trap break continue return exit type which wait " \
 	"umask sleep date id whoami uname hostname printenv nproc seq basename dirname realpath "  \
 	"exec builtin readlink sh bash dash env command timeout nice xargs find ls cat head tail " \
-	"wc grep "                                                                                 \
-	"egrep "                                                                                   \
-	"fgrep rg sort uniq cut tr tee diff cmp stat file du df tree nl tac jq sed md5sum "        \
-	"sha256sum mkdir rmdir touch rm cp mv chmod "
+	"wc grep egrep fgrep rg sort uniq cut tr tee diff cmp stat file du df tree nl tac jq sed " \
+	"md5sum sha256sum mkdir rmdir touch rm cp mv chmod "
 
 #define PLAIN_GIT_VERBS " status log diff show blame grep ls-files rev-parse "
 

@@ -6,7 +6,7 @@
 	" : . break continue eval exec exit export readonly return set shift times trap unset "    \
 	"source declare typeset local command builtin "
 
-void cw_sh_emit(struct cw_shell *sh, const struct cw_sh_command *command)
+static void emit(struct cw_shell *sh, const struct cw_sh_command *command)
 {
 	struct cw_scene scene = *sh->scene;
 
@@ -23,7 +23,7 @@ void cw_sh_emit(struct cw_shell *sh, const struct cw_sh_command *command)
 					       command->fields.count, sh->err));
 }
 
-void cw_sh_shift(struct cw_sh_command *command, size_t count)
+static void drop_words(struct cw_sh_command *command, size_t count)
 {
 	command->fields.words += count;
 	command->fields.certainties += count;
@@ -71,7 +71,7 @@ static bool unwrap(struct cw_shell *sh, struct cw_sh_command *command)
 	}
 	if (start > 0)
 		emit_wrapper(sh, command);
-	cw_sh_shift(command, start);
+	drop_words(command, start);
 	return start > 0;
 }
 
@@ -86,9 +86,9 @@ static struct cw_sh_flow run_exec(struct cw_shell *sh, struct cw_sh_command *com
 	} else if (cw_str_starts(command->fields.words[skip].text, "-")) {
 		return cw_sh_give_up(sh, command, "has options that disguise the program");
 	} else {
-		cw_sh_shift(command, skip);
+		drop_words(command, skip);
 		command->replaces_shell = true;
-		cw_sh_emit(sh, command);
+		emit(sh, command);
 	}
 	return cw_sh_either(sh->now);
 }
@@ -112,7 +112,7 @@ static struct cw_sh_flow run_builtin_or_program(struct cw_shell *sh, struct cw_s
 		return run_unknown(sh, &command);
 	if (word_is(&command, 0, " exec "))
 		return run_exec(sh, &command);
-	cw_sh_emit(sh, &command);
+	emit(sh, &command);
 	builtin = cw_sh_find_builtin(command.fields.words[0].text);
 	if (!builtin || sh->stopped)
 		return cw_sh_either(sh->now);
@@ -137,7 +137,7 @@ static struct cw_sh_flow run_function(struct cw_shell *sh, struct cw_sh_command 
 		return cw_sh_give_up(sh, &command, "may be one of several functions");
 	if (binding->may_be_unset)
 		flow = run_builtin_or_program(sh, command);
-	cw_sh_shift(&command, 1);
+	drop_words(&command, 1);
 	*arguments = command.fields;
 	sh->now = state;
 	sh->process.other_input |= command.input != CW_INPUT_INHERITED;

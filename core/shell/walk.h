@@ -128,10 +128,6 @@ struct cw_sh_flow cw_sh_walk_for(struct cw_shell *sh, const struct cw_sh_node *n
 
 /* simple.c */
 struct cw_sh_flow cw_sh_walk_simple(struct cw_shell *sh, const struct cw_sh_node *node);
-/* Hands the command to cw_command_map. */
-void cw_sh_emit(struct cw_shell *sh, const struct cw_sh_command *command);
-/* Drops the command's first words. */
-void cw_sh_shift(struct cw_sh_command *command, size_t count);
 
 /* function.c */
 void cw_sh_define(struct cw_shell *sh, const struct cw_sh_node *node);

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 int cli_fail(const char *format, ...)
@@ -73,6 +75,19 @@ const char *cli_user(void)
 	else
 		snprintf(name, sizeof(name), "uid %u", (unsigned)getuid());
 	return name;
+}
+
+int cli_signals(void)
+{
+	sigset_t set;
+
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&set);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
 int cli_finish(int status)

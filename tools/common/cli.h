@@ -55,6 +55,12 @@ void cli_progress(const char *label, uint64_t done, uint64_t total);
 /* The name of the user who runs the command, for the log. */
 const char *cli_user(void);
 
+/*
+ * For a server: ignores SIGPIPE, and returns a descriptor to read SIGHUP, SIGINT and SIGTERM from,
+ * or -1. Call it before any thread starts, so that all of them inherit the mask.
+ */
+int cli_signals(void);
+
 /* Flushes standard output. Returns `status`, or fails if any output was lost. */
 int cli_finish(int status);
 

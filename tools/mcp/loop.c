@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "mcp.h"
@@ -135,22 +134,9 @@ static bool has_work(const struct mcp *mcp)
 				 : !mcp->input_ended || mcp->job_count > 0);
 }
 
-static int watch_signals(void)
-{
-	sigset_t set;
-
-	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&set);
-	sigaddset(&set, SIGHUP);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	return signalfd(-1, &set, SFD_CLOEXEC);
-}
-
 int loop_run(struct mcp *mcp)
 {
-	struct loop loop = { .ready[SIGNALS] = to_read(watch_signals(), true),
+	struct loop loop = { .ready[SIGNALS] = to_read(cli_signals(), true),
 			     .status = mcp->server.argv ? FAILED : CLI_OK };
 	bool calls_open = false;
 	struct cw_error err;

@@ -1,26 +1,20 @@
 #include "pins.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
+#include "../common/cli.h"
 #include "../sign/keys.h"
 
 /* FNV-1a only names the file. Two commands that shared one would have their tools withheld. */
 const char *pins_default_path(struct cw_arena *arena, char *const *argv, struct cw_error *err)
 {
-	char *folder = cw_folder_path(CW_FOLDER_STATE, err);
 	uint64_t hash = 0xcbf29ce484222325;
-	const char *path = NULL;
 
 	for (; *argv; argv++)
 		for (size_t i = 0, len = strlen(*argv); i <= len; i++)
 			hash = (hash ^ (unsigned char)(*argv)[i]) * 0x100000001b3;
-	if (folder)
-		path = cw_host_get()
-			       ->format(arena, "%s/pins/%016" PRIx64 ".json", folder, hash)
-			       .ptr;
-	free(folder);
-	return path;
+	return cli_folder(arena, CW_FOLDER_STATE,
+			  cw_host_get()->format(arena, "/pins/%016" PRIx64 ".json", hash).ptr, err);
 }
 
 const struct cw_value *pins_load(struct cw_arena *arena, const char *path, const char *key,

@@ -110,20 +110,6 @@ static void drain(struct server *server, int signals)
 		await_quiet(server, signals, LAST_REPLIES_MS);
 }
 
-/* Before any thread starts, so that all of them inherit the mask. */
-static int take_signals(void)
-{
-	sigset_t set;
-
-	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&set);
-	sigaddset(&set, SIGHUP);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	return signalfd(-1, &set, SFD_CLOEXEC);
-}
-
 /* The usual 1024 would be spent on connections, with none left for the log or a run. */
 static void raise_descriptor_limit(void)
 {
@@ -140,7 +126,7 @@ int server_run(const struct settings *settings, struct cw_error *err)
 	struct server server = { .settings = settings,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .end_runs = eventfd(0, EFD_CLOEXEC) };
-	int signals = take_signals(), listener = -1;
+	int signals = cli_signals(), listener = -1;
 	char where[256];
 
 	if (signals < 0 || server.end_runs < 0)

@@ -1,11 +1,11 @@
 /*
  * getaddrinfo cannot be interrupted, and a run must not wait for it to end. So each query has a
- * thread that can be left behind, and that shares nothing with the run but the query.
+ * thread that can be left behind, and that shares nothing with the run but the query. The
+ * loader never unloads a module, so its code stays too.
  */
 #include "resolve.h"
 
 #include <arpa/inet.h>
-#include <dlfcn.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -95,24 +95,13 @@ static void *answer(void *argument)
 	return NULL;
 }
 
-/* A thread left behind runs this code, so the module must outlive the policy that loaded it. */
-static void stay_loaded(void)
-{
-	Dl_info self;
-
-	if (dladdr(&queries, &self))
-		dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
-}
-
 static struct query *start(const char *name)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct query *query = calloc(1, sizeof(*query) + strlen(name) + 1);
 	pthread_t thread;
 
 	if (!query)
 		return NULL;
-	pthread_once(&once, stay_loaded);
 	memcpy(query->name, name, strlen(name) + 1);
 	query->users = 2;
 	query->signal = eventfd(0, EFD_CLOEXEC);
