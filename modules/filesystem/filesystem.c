@@ -106,5 +106,5 @@ static int open_rules(const struct cw_host *cw, struct cw_setup *setup, const st
 	return 0;
 }
 
-CW_MODULE(.name = "filesystem", .summary = "Rules on the paths that calls read, write and delete.",
+CW_MODULE(.name = "filesystem", .summary = "Rules on the paths that calls read, write and delete",
 	  .options = options, .open = open_rules, .voter = &rules_voter, .granter = &rules_granter);

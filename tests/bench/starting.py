@@ -2,9 +2,10 @@
 
 import shutil
 import subprocess
+import sys
 
 from proxies import mcp_client
-from rig import BUILD, CALLWARD, Row, conda_program, insist, interleave, timed
+from rig import BUILD, CALLWARD, SOURCE, Row, conda_program, insist, interleave, timed
 from serving import serve
 
 BUBBLEWRAP = ("--unshare-all --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib "
@@ -46,13 +47,30 @@ def pool(rig):
             "A run of `true` through `mcp`": (timed(lambda: call("exec", args)), 0.4)})
 
 
+def podman_image(rig):
+    """Imports an image that holds only `true` into a store of the rig's own."""
+    sys.path.append(str(SOURCE / "tests/support"))
+    import images
+
+    (rig.root / "image/bin").mkdir(parents=True)
+    compile_true(rig.root / "image/bin/true", "-static")
+    rig.output("tar", "-C", rig.root / "image", "-cf", rig.root / "image.tar", ".")
+    rig.env |= images.podman_environment(rig.root / "podman")
+    rig.output(*images.podman_import(rig.root / "image.tar"))
+    return images.IMAGE
+
+
+def compile_true(path, *options):
+    subprocess.run(["clang", *options, "-O2", "-xc", "-o", path, "-"],
+                   input=b"int main(void) { return 0; }", check=True)
+
+
 def executors(rig):
     """A whole `callward run` on each of the other executors, after `./dev test`."""
     guests = sorted(BUILD.glob("vm-guest/*/initramfs"), key=lambda path: path.stat().st_mtime)
     insist(guests, "there is no guest; ./dev test makes one")
     wasmer = conda_program("wasmer", "7")
-    subprocess.run(["clang", "--target=wasm32-wasi", "-O2", "-xc", "-o", "true.wasm", "-"],
-                   input=b"int main(void) { return 0; }", check=True)
+    compile_true("true.wasm", "--target=wasm32-wasi")
 
     def on(module, options, program="true"):
         policy = rig.policy([*STACK, {"module": module, "with": options}])
@@ -60,6 +78,8 @@ def executors(rig):
 
     yield from against_bubblewrap(rig, 15, {
         "`runc`": on("executor-oci", {"runtime": "runc"}),
+        "`crun`": on("executor-oci", {"runtime": "crun"}),
+        "`podman`": on("executor-oci", {"runtime": "podman", "image": podman_image(rig)}),
         "`runsc`": on("executor-oci", {"runtime": "runsc"}),
         "`qemu`, emulated": on("executor-vm", {"accel": "tcg", "guest": str(guests[-1].parent)}),
         "`wasmer`": on("executor-wasi", {"program": str(wasmer),
