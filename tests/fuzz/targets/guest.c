@@ -11,7 +11,8 @@
 #include "modules/executor-vm/vm.h"
 
 #define FOLDER "run"
-#define DISK_MAX 2048
+#define DISK_MAX (16 * (int64_t)BLOCK)
+#define FILE_MAX 1024
 
 /* These come after the executor's headers, which have a CW_COUNT of their own. */
 #undef CW_COUNT
@@ -32,7 +33,7 @@ static int take_output(struct cw_run *run, enum cw_stream stream, struct cw_str 
 static int64_t limit_of(struct cw_run *run, enum cw_limit limit)
 {
 	(void)run;
-	return limit == CW_LIMIT_DISK ? DISK_MAX : DISK_MAX / 2;
+	return limit == CW_LIMIT_DISK ? DISK_MAX : FILE_MAX;
 }
 
 void cw_streams_step(struct cw_streams *streams)
