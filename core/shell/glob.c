@@ -90,7 +90,7 @@ static void add_entries(struct search *search, const char *folder, struct cw_str
 		search->certain &= errno == ENOENT || errno == ENOTDIR;
 		return;
 	}
-	while ((entry = readdir(dir))) {
+	for (errno = 0; (entry = readdir(dir)); errno = 0) {
 		const char *name = entry->d_name;
 		bool dots = strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
 
@@ -107,6 +107,8 @@ static void add_entries(struct search *search, const char *folder, struct cw_str
 		else
 			add_path(search, found, prefix, name, slashes);
 	}
+	/* A listing that broke off may lack the one name that a rule denies. */
+	search->certain &= errno == 0;
 	closedir(dir);
 }
 
