@@ -19,33 +19,37 @@
 struct part {
 	struct cw_str name;
 	atomic_bool ready;
+	struct cw_arena *arena; /* its own, so that a part that failed can be read afresh */
+	struct part *earlier;   /* the part that became ready before it */
 	struct cw_table table;
 	const struct cw_value *content;
 };
 
 struct cw_programs {
-	pthread_mutex_t lock; /* held while the arena is in use, after the policy has loaded */
+	pthread_mutex_t lock; /* held while a part is read */
 	struct cw_arena *arena;
 	struct cw_str policies;
 	struct cw_table own;   /* of struct cw_usage: the policy's entries */
 	struct part index;     /* of struct part, by program */
 	struct part variables; /* of patterns, by name, for those without a wildcard */
 	struct cw_value *variable_patterns;
+	struct part *latest;
 };
 
 typedef int part_compiler(struct cw_programs *programs, struct part *part, struct cw_error *err);
 
 static int compile_index(struct cw_programs *programs, struct part *index, struct cw_error *err)
 {
+	(void)programs;
 	for (size_t i = 0; i < cw_value_count(index->content); i++) {
 		const struct cw_value *names = cw_value_at(index->content, i);
-		struct part *family = cw_arena_alloc(programs->arena, 1, sizeof(*family));
+		struct part *family = cw_arena_alloc(index->arena, 1, sizeof(*family));
 
 		if (!family)
 			return cw_fail_memory(err);
 		family->name = cw_value_key(index->content, i);
 		for (size_t j = 0; j < cw_items_count(names); j++)
-			cw_table_put(programs->arena, &index->table, cw_items_at(names, j)->text,
+			cw_table_put(index->arena, &index->table, cw_items_at(names, j)->text,
 				     family);
 	}
 	return 0;
@@ -53,7 +57,8 @@ static int compile_index(struct cw_programs *programs, struct part *index, struc
 
 static int compile_family(struct cw_programs *programs, struct part *family, struct cw_error *err)
 {
-	return cw_usages_compile(programs->arena, family->content, &family->table, NULL, NULL, err);
+	(void)programs;
+	return cw_usages_compile(family->arena, family->content, &family->table, NULL, NULL, err);
 }
 
 static int compile_variables(struct cw_programs *programs, struct part *part, struct cw_error *err)
@@ -62,14 +67,14 @@ static int compile_variables(struct cw_programs *programs, struct part *part, st
 
 	if (cw_value_type(names) != CW_TYPE_LIST)
 		return cw_fail(err, part->content, "the list \"opaque\" is missing");
-	programs->variable_patterns = cw_new_list(programs->arena);
+	programs->variable_patterns = cw_new_list(part->arena);
 	for (size_t i = 0; i < names->count; i++) {
 		const struct cw_value *name = cw_value_at(names, i);
 
 		if (strchr(cw_value_str(name).ptr, '*'))
-			cw_list_add(programs->arena, programs->variable_patterns, name);
+			cw_list_add(part->arena, programs->variable_patterns, name);
 		else
-			cw_table_put(programs->arena, &part->table, cw_value_str(name), name);
+			cw_table_put(part->arena, &part->table, cw_value_str(name), name);
 	}
 	return 0;
 }
@@ -77,7 +82,7 @@ static int compile_variables(struct cw_programs *programs, struct part *part, st
 static int read_part(struct cw_programs *programs, struct part *part, part_compiler *compile,
 		     struct cw_error *err)
 {
-	struct cw_arena *arena = programs->arena;
+	struct cw_arena *arena = part->arena;
 	struct cw_str path = cw_arena_format(arena, "%s/programs/%s.yaml", programs->policies.ptr,
 					     part->name.ptr);
 	const struct cw_value *documents;
@@ -91,8 +96,22 @@ static int read_part(struct cw_programs *programs, struct part *part, part_compi
 		return cw_fail(err, NULL, "%s: expected a mapping; reinstall Callward", path.ptr);
 	if (compile(programs, part, err) < 0)
 		return -1;
-	if (cw_arena_failed(arena))
+	return cw_arena_failed(arena) ? cw_fail_memory(err) : 0;
+}
+
+static int load_part(struct cw_programs *programs, struct part *part, part_compiler *compile,
+		     struct cw_error *err)
+{
+	part->arena = cw_arena_new();
+	part->table = (struct cw_table){ 0 };
+	if (!part->arena)
 		return cw_fail_memory(err);
+	if (read_part(programs, part, compile, err) < 0) {
+		cw_arena_free(part->arena);
+		return -1;
+	}
+	part->earlier = programs->latest;
+	programs->latest = part;
 	atomic_store_explicit(&part->ready, true, memory_order_release);
 	return 0;
 }
@@ -106,7 +125,7 @@ static int need_part(struct cw_programs *programs, struct part *part, part_compi
 		return 0;
 	pthread_mutex_lock(&programs->lock);
 	if (!atomic_load_explicit(&part->ready, memory_order_relaxed))
-		rc = read_part(programs, part, compile, err);
+		rc = load_part(programs, part, compile, err);
 	pthread_mutex_unlock(&programs->lock);
 	return rc;
 }
@@ -193,6 +212,9 @@ void cw_programs_free(struct cw_programs *programs)
 {
 	if (!programs)
 		return;
+	/* A family lives in the index's arena, and became ready after it. */
+	for (const struct part *part = programs->latest; part; part = part->earlier)
+		cw_arena_free(part->arena);
 	pthread_mutex_destroy(&programs->lock);
 	cw_arena_free(programs->arena);
 }
