@@ -25,6 +25,7 @@ struct cw_cast {
 struct cw_charge {
 	struct cw_op op;
 	struct cw_cast refusal;
+	bool is_reversed; /* `op` has been turned into its opposite */
 };
 
 struct cw_verdict {

@@ -23,7 +23,7 @@ void cw_charges_stage(struct cw_verdict *verdict, const struct cw_op *op,
 		      const struct cw_cast *refusal)
 {
 	struct cw_call *call = &verdict->call;
-	struct cw_charge charge = { *op, *refusal };
+	struct cw_charge charge = { .op = *op, .refusal = *refusal };
 	struct cw_charge *charges;
 
 	/* A child runs in its parent's place, and a server's calls are charged one by one. */
@@ -158,10 +158,9 @@ bool cw_charges_commit(struct cw_verdict *verdict)
 }
 
 /* The call's fate is settled, so a store that fails here can change nothing more. */
-static void apply_regardless(struct cw_verdict *verdict, const struct batch *batch)
+static int apply_regardless(struct cw_verdict *verdict, const struct batch *batch)
 {
-	if (batch->count > 0)
-		cw_state_apply(verdict, batch->ops, batch->count, true, NULL);
+	return batch->count > 0 ? cw_state_apply(verdict, batch->ops, batch->count, true, NULL) : 0;
 }
 
 void cw_charges_commit_denial(struct cw_verdict *verdict)
@@ -172,20 +171,34 @@ void cw_charges_commit_denial(struct cw_verdict *verdict)
 	apply_regardless(verdict, &batch);
 }
 
-/* Turns each applied op of one kind into its opposite. */
-static void reverse(struct cw_verdict *verdict, enum cw_op_kind kind, enum cw_op_kind opposite)
+/*
+ * Turns each applied op of one kind into its opposite. The ops were whole when they were applied,
+ * so an arena that has failed since is set aside, and does not keep them from being undone.
+ */
+static int reverse(struct cw_verdict *verdict, enum cw_op_kind kind, enum cw_op_kind opposite)
 {
+	struct cw_arena *own = verdict->call.arena;
 	struct batch batch = { 0 };
+	int rc;
 
+	if (cw_arena_failed(own))
+		verdict->call.arena = cw_arena_new();
 	for (size_t i = 0; i < verdict->charge_count; i++) {
-		struct cw_op *op = &verdict->charges[i].op;
+		struct cw_charge *charge = &verdict->charges[i];
+		struct cw_op *op = &charge->op;
 
-		if (op->kind == kind && !op->refused && is_due(&verdict->charges[i], false)) {
+		if (op->kind == kind && !op->refused && is_due(charge, false)) {
 			op->kind = opposite;
-			add_op(verdict, &batch, op);
+			charge->is_reversed = true;
 		}
+		if (op->kind == opposite && charge->is_reversed)
+			add_op(verdict, &batch, op);
 	}
-	apply_regardless(verdict, &batch);
+	rc = cw_arena_failed(verdict->call.arena) ? -1 : apply_regardless(verdict, &batch);
+	if (verdict->call.arena != own)
+		cw_arena_free(verdict->call.arena);
+	verdict->call.arena = own;
+	return rc;
 }
 
 void cw_charges_refund(struct cw_verdict *verdict)
@@ -198,7 +211,8 @@ void cw_charges_refund(struct cw_verdict *verdict)
 
 void cw_charges_release(struct cw_verdict *verdict)
 {
-	if (verdict->holding)
+	/* Unlike a refund, a release can be repeated; and a lost one would block later calls. */
+	if (verdict->holding && reverse(verdict, CW_OP_HOLD, CW_OP_RELEASE) < 0)
 		reverse(verdict, CW_OP_HOLD, CW_OP_RELEASE);
 	verdict->holding = false;
 }
