@@ -71,13 +71,19 @@ static int take_turn(int fd, const struct timespec *start)
 	return status;
 }
 
-void file_close(struct store_file *file)
+/* The descriptor stays, and with it the places that running calls hold. */
+static void close_environment(struct store_file *file)
 {
 	if (file->env)
 		mdb_env_close(file->env);
+	file->env = NULL;
+}
+
+void file_close(struct store_file *file)
+{
+	close_environment(file);
 	if (file->fd >= 0)
 		close(file->fd);
-	file->env = NULL;
 	file->fd = -1;
 	file->mark = 0;
 }
@@ -175,9 +181,7 @@ int file_enter(const struct cw_host *cw, struct store_file *file, bool create, M
 		return 0;
 	status = take_turn(file->fd, &start);
 	if (!status && (status = begin(file, txn))) {
-		/* The descriptor stays, and with it the places that running calls hold. */
-		mdb_env_close(file->env);
-		file->env = NULL;
+		close_environment(file);
 		lock_byte(file->fd, F_UNLCK, TURN_BYTE);
 	}
 	if (!status)
@@ -197,6 +201,10 @@ int file_leave(struct store_file *file, MDB_txn *txn, bool commit)
 			status = mdb_txn_commit(txn);
 		else
 			mdb_txn_abort(txn);
+		/* After a failed write of its meta page, LMDB refuses all work until it is
+		 * reopened. */
+		if (status)
+			close_environment(file);
 		lock_byte(file->fd, F_UNLCK, TURN_BYTE);
 	}
 	pthread_mutex_unlock(&file->mutex);
