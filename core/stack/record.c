@@ -78,6 +78,17 @@ static const struct cw_value *clean_value(struct cleaning *cleaning, const struc
 	return copy;
 }
 
+/* These hold no text of a call's, and a record is of no use if an inspector masks them. */
+static bool is_ours(struct cw_str key)
+{
+	static const char *const keys[] = { "decision", "verb", "call_id", "parent", "policy" };
+
+	for (size_t i = 0; i < CW_COUNT(keys); i++)
+		if (cw_str_is(key, keys[i]))
+			return true;
+	return false;
+}
+
 struct cw_value *cw_record_clean(struct cw_verdict *verdict, const struct cw_value *record)
 {
 	struct cleaning cleaning = { .verdict = verdict };
@@ -85,9 +96,12 @@ struct cw_value *cw_record_clean(struct cw_verdict *verdict, const struct cw_val
 	struct cw_value *clean = cw_new_map(arena);
 
 	for (size_t i = 0; i < cw_value_count(record); i++) {
+		const struct cw_value *member = cw_value_at(record, i);
+		struct cw_str key = cw_value_key(record, i);
+
 		cleaning.room = PART_MAX;
-		cw_map_add(arena, clean, cw_value_key(record, i),
-			   clean_value(&cleaning, cw_value_at(record, i), 1));
+		cw_map_add(arena, clean, key,
+			   is_ours(key) ? member : clean_value(&cleaning, member, 1));
 	}
 	if (cleaning.masked)
 		cw_map_put(arena, clean, "masked", cw_new_bool(arena, true));
