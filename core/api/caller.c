@@ -1,5 +1,6 @@
 #include "core/api/caller.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -8,21 +9,31 @@
 #include "core/util/error.h"
 #include "core/value/value.h"
 
+/* A caller may last for long, so a passing failure must not be kept as a fact. */
+static int find_workspace(struct cw_caller *caller, struct cw_error *err)
+{
+	struct stat info;
+
+	if (stat(caller->workspace.ptr, &info) == 0)
+		caller->workspace_exists = S_ISDIR(info.st_mode);
+	else if (errno != ENOENT && errno != ENOTDIR && errno != EACCES)
+		return cw_fail(err, NULL, "cannot examine the workspace %s: %s",
+			       caller->workspace.ptr, strerror(errno));
+	return 0;
+}
+
 struct cw_caller *cw_caller_new(const char *workspace, struct cw_error *err)
 {
 	struct cw_arena *arena = cw_arena_new();
 	struct cw_caller *caller = cw_arena_alloc(arena, 1, sizeof(*caller));
 	const char *given = workspace ? workspace : ".";
-	struct stat info;
 
 	if (caller &&
 	    cw_layout_absolute(arena, given, false, &caller->workspace_written, err) == 0 &&
 	    cw_layout_absolute(arena, given, true, &caller->workspace, err) == 0 &&
-	    !cw_arena_failed(arena)) {
+	    !cw_arena_failed(arena) && find_workspace(caller, err) == 0) {
 		caller->arena = arena;
 		caller->input = -1;
-		caller->workspace_exists =
-			stat(caller->workspace.ptr, &info) == 0 && S_ISDIR(info.st_mode);
 		return caller;
 	}
 	if (cw_arena_failed(arena))
