@@ -5,6 +5,8 @@ modules_sql_sql_la_SOURCES = \
 	modules/sql/parser.h \
 	modules/sql/sql.c \
 	modules/sql/statements.c \
+	modules/sql/tree.c \
+	modules/sql/tree.h \
 	modules/sql/walk.c \
 	modules/sql/walk.h \
 	modules/common/names.c \

@@ -13,6 +13,8 @@
 #include <semaphore.h>
 #include <signal.h>
 
+#include "tree.h"
+
 /* Room for a level of recursion for every two bytes of SQL. Unused pages cost nothing. */
 #define STACK_BYTES (SQL_BYTES_MAX * 256)
 
@@ -93,27 +95,8 @@ static bool parse_on_thread(const char *text, PgQueryParseResult *result)
 	return running;
 }
 
-static json_t *read_tree(const struct cw_host *cw, const PgQueryParseResult *result,
-			 struct cw_error *err)
-{
-	json_error_t problem;
-	json_t *tree;
-
-	if (result->error) {
-		cw->fail(err, NULL, "%.300s, at character %d", result->error->message,
-			 result->error->cursorpos);
-		return NULL;
-	}
-	/* jansson's limit on nesting is also what bounds our own walk of the tree. */
-	tree = json_loads(result->parse_tree, 0, &problem);
-	if (!tree && json_error_code(&problem) == json_error_stack_overflow)
-		cw->fail(err, NULL, "it is nested too deeply");
-	else if (!tree)
-		cw->fail(err, NULL, "its parse tree cannot be read");
-	return tree;
-}
-
-json_t *sql_parse(const struct cw_host *cw, struct cw_str text, struct cw_error *err)
+json_t *sql_parse(const struct cw_host *cw, struct cw_arena *arena, struct cw_str text,
+		  struct cw_error *err)
 {
 	PgQueryParseResult result;
 	json_t *tree = NULL;
@@ -125,7 +108,11 @@ json_t *sql_parse(const struct cw_host *cw, struct cw_str text, struct cw_error 
 	} else if (!parse_on_thread(text.ptr, &result)) {
 		cw->fail(err, NULL, "the parser's thread could not be started");
 	} else {
-		tree = read_tree(cw, &result, err);
+		if (result.error)
+			cw->fail(err, NULL, "%.300s, at character %d", result.error->message,
+				 result.error->cursorpos);
+		else
+			tree = tree_read(cw, arena, result.parse_tree, err);
 		pg_query_free_parse_result(result);
 	}
 	return tree;

@@ -151,7 +151,7 @@ void sql_map_text(const struct cw_host *cw, struct cw_call *call, struct cw_str 
 {
 	struct walk walk = { .cw = cw, .call = call, .seen = json_object() };
 	struct cw_error err;
-	json_t *tree = sql_parse(cw, text, &err);
+	json_t *tree = sql_parse(cw, cw->call_arena(call), text, &err);
 
 	if (tree)
 		walk_node(&walk, tree, "ddl");
