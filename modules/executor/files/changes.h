@@ -85,6 +85,7 @@ bool cw_stage_is_newer(const struct cw_stage *stage, const struct stat *st);
 /* ---- copy.c ---- */
 
 /* The name in the holding folder of change `index`, with a first "/". */
+#define CW_SLOT_FORMAT "/%zu%s"
 struct cw_str cw_holding_slot(const struct cw_stage *stage, size_t index, const char *suffix);
 
 /* Copies the new versions into the holding folder, and onto the disk. */

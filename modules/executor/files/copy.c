@@ -25,7 +25,7 @@ struct copier {
 
 struct cw_str cw_holding_slot(const struct cw_stage *stage, size_t index, const char *suffix)
 {
-	return stage->files.cw->format(stage->files.arena, "/%zu%s", index, suffix);
+	return stage->files.cw->format(stage->files.arena, CW_SLOT_FORMAT, index, suffix);
 }
 
 /* Holes stay holes, or a sparse file would take more than the run's `disk` limit. */

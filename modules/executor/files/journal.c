@@ -206,8 +206,12 @@ static int make_holding(struct cw_stage *stage)
 /* The journal goes first: without it, what is left is only waste. */
 static int clear(struct cw_stage *stage)
 {
-	if (unlink(own_path(stage, "journal")) < 0 && errno != ENOENT)
-		return cw_files_fail(&stage->files, "remove", own_path(stage, "journal"));
+	const char *journal = own_path(stage, "journal");
+
+	if (!journal[0])
+		return stage->files.cw->fail(stage->files.err, NULL, "out of memory");
+	if (unlink(journal) < 0 && errno != ENOENT)
+		return cw_files_fail(&stage->files, "remove", journal);
 	if (stage->holding.len > 0 && cw_tree_remove(&stage->files, stage->holding) < 0)
 		return -1;
 	return cw_tree_remove(&stage->files, stage->journal_folder);
@@ -220,8 +224,10 @@ static void file_away(struct cw_stage *stage, struct cw_str slot, const char *tr
 	const struct cw_files *files = &stage->files;
 	struct cw_str to =
 		files->cw->format(files->arena, "%s/%s%s", stage->holding.ptr, tree, path.ptr);
+	struct cw_str folder = files->cw->copy(files->arena, cw_folder_of(to));
 
-	if (files->cw->folder_make(files->cw->copy(files->arena, cw_folder_of(to)).ptr, NULL) == 0)
+	/* A name that lacks its start would lead out of the holding folder. */
+	if (!files->cw->arena_failed(files->arena) && files->cw->folder_make(folder.ptr, NULL) == 0)
 		(void)renameat(stage->holding_fd, slot.ptr + 1, AT_FDCWD, to.ptr);
 }
 
@@ -252,18 +258,23 @@ static int keep(struct cw_stage *stage, struct cw_str *kept)
 	return 0;
 }
 
+static bool has_no_journal(const struct cw_stage *stage)
+{
+	return access(stage->journal_folder.ptr, F_OK) < 0 && errno != EIO && errno != ENOMEM;
+}
+
 static int complete(struct cw_stage *past)
 {
 	const struct cw_files *files = &past->files;
 	struct cw_str text, kept = { "", 0 };
 	int rc;
 
-	if (access(past->journal_folder.ptr, F_OK) < 0)
+	if (has_no_journal(past))
 		return 0;
 	locate_holding(past);
 	if (files->cw->file_read(files->arena, own_path(past, "journal"), JOURNAL_MAX, &text,
 				 files->err) < 0)
-		return errno == ENOENT ? clear(past) : -1;
+		return errno == ENOENT && !files->cw->arena_failed(files->arena) ? clear(past) : -1;
 	if (read_journal(past, text) < 0)
 		return -1;
 	rc = open_holding(past) < 0 ? -1 : cw_changes_swap(past);
@@ -295,7 +306,7 @@ int cw_journal_recover(struct cw_stage *stage)
 {
 	int fd;
 
-	if (access(stage->journal_folder.ptr, F_OK) < 0)
+	if (has_no_journal(stage))
 		return 0;
 	fd = lock(stage);
 	return fd < 0 ? -1 : cw_close_after(fd, recover_locked(stage));

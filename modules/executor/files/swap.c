@@ -26,6 +26,7 @@ struct swap {
 	const char *name;
 	struct cw_str slot;
 	struct cw_str old_slot;
+	int error; /* of a look that failed, after which nothing may be moved */
 };
 
 static int move(int from_folder, const char *from, int to_folder, const char *to)
@@ -44,34 +45,45 @@ static int move(int from_folder, const char *from, int to_folder, const char *to
 	return renameat(from_folder, from, to_folder, to);
 }
 
+static bool is_blind(const struct swap *s)
+{
+	if (s->error)
+		errno = s->error;
+	return s->error;
+}
+
 static int move_in(const struct swap *s, struct cw_str slot)
 {
-	return move(s->stage->holding_fd, slot.ptr + 1, s->folder, s->name);
+	return is_blind(s) ? -1 : move(s->stage->holding_fd, slot.ptr + 1, s->folder, s->name);
 }
 
 static int move_out(const struct swap *s, struct cw_str slot)
 {
-	return move(s->folder, s->name, s->stage->holding_fd, slot.ptr + 1);
+	return is_blind(s) ? -1 : move(s->folder, s->name, s->stage->holding_fd, slot.ptr + 1);
 }
 
 static int exchange(const struct swap *s)
 {
+	if (is_blind(s))
+		return -1;
 	return renameat2(s->stage->holding_fd, s->slot.ptr + 1, s->folder, s->name,
 			 RENAME_EXCHANGE);
 }
 
-static struct cw_version version_at(int folder, const char *name)
+static struct cw_version version_at(struct swap *s, int folder, const char *name)
 {
 	struct stat st;
 
-	if (fstatat(folder, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
-		return (struct cw_version){ 0 };
-	return cw_version_of(&st);
+	if (fstatat(folder, name, &st, AT_SYMLINK_NOFOLLOW) == 0)
+		return cw_version_of(&st);
+	if (errno != ENOENT)
+		s->error = errno;
+	return (struct cw_version){ 0 };
 }
 
-static struct cw_version held(const struct swap *s, struct cw_str slot)
+static struct cw_version held(struct swap *s, struct cw_str slot)
 {
-	return version_at(s->stage->holding_fd, slot.ptr + 1);
+	return version_at(s, s->stage->holding_fd, slot.ptr + 1);
 }
 
 static bool is_new(const struct swap *s, struct cw_version version)
@@ -112,7 +124,7 @@ static int stop(struct cw_walk *walk, struct cw_str folder)
 }
 
 /* Looks at what came out, which catches a write made between the last look and the rename. */
-static enum outcome check_old(const struct swap *s)
+static enum outcome check_old(struct swap *s)
 {
 	struct cw_str slot = held(s, s->old_slot).mode ? s->old_slot : s->slot;
 	struct cw_walk walk = { .files = &s->stage->files,
@@ -131,14 +143,14 @@ static enum outcome check_old(const struct swap *s)
 	return DONE;
 }
 
-static enum outcome make(const struct swap *s)
+static enum outcome make(struct swap *s)
 {
 	bool must_put = is_new(s, held(s, s->slot));
 	bool must_take = s->change->before.mode && !held(s, s->old_slot).mode &&
 			 (must_put || !s->change->after.mode);
 
 	if (must_take) {
-		if (!is_old(s, version_at(s->folder, s->name)))
+		if (!is_old(s, version_at(s, s->folder, s->name)))
 			return CONFLICT;
 		if (must_put && exchange(s) == 0)
 			return check_old(s);
@@ -150,39 +162,47 @@ static enum outcome make(const struct swap *s)
 	return check_old(s);
 }
 
-static enum outcome unmake(const struct swap *s)
+static enum outcome unmake(struct swap *s)
 {
 	struct cw_version in_slot = held(s, s->slot);
 
 	if (in_slot.mode && !is_new(s, in_slot))
-		return is_new(s, version_at(s->folder, s->name)) ? exchange(s) : CONFLICT;
-	if (!in_slot.mode && is_new(s, version_at(s->folder, s->name)) && move_out(s, s->slot) < 0)
+		return is_new(s, version_at(s, s->folder, s->name)) ? exchange(s) : CONFLICT;
+	if (!in_slot.mode && is_new(s, version_at(s, s->folder, s->name)) &&
+	    move_out(s, s->slot) < 0)
 		return FAILED;
 	return held(s, s->old_slot).mode ? move_in(s, s->old_slot) : DONE;
 }
 
-static enum outcome each_swap(struct cw_stage *stage, enum outcome (*act)(const struct swap *s))
+static bool is_gone(int error)
+{
+	return error == ENOENT || error == ENOTDIR || error == ELOOP;
+}
+
+static enum outcome each_swap(struct cw_stage *stage, enum outcome (*act)(struct swap *s))
 {
 	enum outcome outcome = DONE;
 
 	for (size_t i = 0; i < stage->changes.count; i++) {
 		struct swap s = { .stage = stage, .change = cw_change_at(stage, i) };
 		enum outcome here = CONFLICT;
+		char slot[32], old[32]; /* not from the arena: undoing must work with no memory */
 
 		if (!cw_change_is_swap(s.change))
 			continue;
-		s.slot = cw_holding_slot(stage, i, "");
-		s.old_slot = cw_holding_slot(stage, i, ".old");
-		if (s.old_slot.len == 0)
-			return stage->files.cw->fail(stage->files.err, NULL, "out of memory");
+		s.slot = cw_str_span(slot, snprintf(slot, sizeof(slot), CW_SLOT_FORMAT, i, ""));
+		s.old_slot =
+			cw_str_span(old, snprintf(old, sizeof(old), CW_SLOT_FORMAT, i, ".old"));
 		s.folder = cw_beneath_parent(stage->workspace_fd, s.change->path, &s.name);
 		if (s.folder >= 0)
 			here = cw_close_after(s.folder, act(&s));
-		else if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP)
+		else if (!is_gone(errno))
 			here = FAILED;
 		else if (act == unmake && !held(&s, s.old_slot).mode &&
 			 (!s.change->after.mode || is_new(&s, held(&s, s.slot))))
 			here = DONE;
+		if (is_blind(&s))
+			here = FAILED;
 		if (here == FAILED && outcome != FAILED)
 			outcome = cw_files_fail(&stage->files, "change", s.change->path.ptr + 1);
 		if (here == CONFLICT && outcome == DONE) {
@@ -197,14 +217,15 @@ static enum outcome each_swap(struct cw_stage *stage, enum outcome (*act)(const 
 static int set_mode(const struct cw_stage *stage, const struct cw_change *change, ino_t inode,
 		    mode_t mode)
 {
-	int fd = cw_beneath_open(stage->workspace_fd, change->path, O_PATH | O_DIRECTORY), rc = 0;
+	int fd = cw_beneath_open(stage->workspace_fd, change->path, O_PATH | O_DIRECTORY), rc;
 	char name[32];
 	struct stat st;
 
 	if (fd < 0)
-		return 0;
+		return is_gone(errno) || errno == EACCES ? 0 : -1;
 	snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
-	if (fstat(fd, &st) == 0 && st.st_ino == inode && (st.st_mode & 07777) != (mode & 03777))
+	rc = fstat(fd, &st);
+	if (rc == 0 && st.st_ino == inode && (st.st_mode & 07777) != (mode & 03777))
 		rc = chmod(name, mode & 03777);
 	return cw_close_after(fd, rc);
 }
@@ -249,6 +270,8 @@ static int sync_workspace(const struct cw_stage *stage)
 
 		if (fd >= 0)
 			rc = cw_close_after(fd, fsync(fd));
+		else if (!is_gone(errno) && errno != EACCES)
+			rc = -1;
 	}
 	return rc < 0 ? cw_files_fail(&stage->files, "write to", stage->files.workspace.ptr) : 0;
 }
