@@ -10,6 +10,16 @@ bool broker_can_work(const struct sandbox *sandbox)
 	return !sandbox->isolated || (syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF);
 }
 
+/* Returns false if the call has been interrupted or answered meanwhile. */
+static bool exchange(const struct broker *broker, unsigned long command, void *message)
+{
+	if (ioctl(broker->notices, command, message) == 0)
+		return true;
+	if (errno != ENOENT && errno != EINTR && errno != EINPROGRESS)
+		fail("cannot serve the program's system calls");
+	return false;
+}
+
 void broker_answer(const struct broker *broker, uint64_t id, int answer)
 {
 	struct seccomp_notif_resp response = { .id = id, .error = answer < 0 ? answer : 0 };
@@ -17,7 +27,7 @@ void broker_answer(const struct broker *broker, uint64_t id, int answer)
 	if (answer == ANSWER_GO_ON)
 		response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
 	if (answer != ANSWER_GIVEN_ELSEWHERE)
-		ioctl(broker->notices, SECCOMP_IOCTL_NOTIF_SEND, &response);
+		exchange(broker, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
 int request_read(const struct request *request, uint64_t address, void *bytes, size_t len)
@@ -125,7 +135,7 @@ void broker_serve(struct broker *broker)
 {
 	struct request request = { .broker = broker };
 
-	if (ioctl(broker->notices, SECCOMP_IOCTL_NOTIF_RECV, &request.notice) < 0)
+	if (!exchange(broker, SECCOMP_IOCTL_NOTIF_RECV, &request.notice))
 		return;
 	broker_answer(broker, request.notice.id, identify(&request) < 0 ? -EPERM : judge(&request));
 	close(request.pidfd);

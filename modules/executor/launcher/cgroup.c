@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <linux/sched.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/vfs.h>
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
@@ -105,7 +106,9 @@ void cgroups_send(const struct cgroups *cgroups, int socket)
 		message.holds |= 1U << i;
 		fds.items[fds.count++] = cgroups->folders[i];
 	}
-	cw_wire_send(socket, &message, &fds);
+	/* Or each side would wait for the other. */
+	if (cw_wire_send(socket, &message, &fds) < 0)
+		shutdown(socket, SHUT_WR);
 }
 
 void cgroups_receive(struct cgroups *cgroups, int socket)

@@ -35,6 +35,17 @@ static void restore_reserved_signals(void)
 		syscall(SYS_rt_sigaction, signo, default_action, NULL, _NSIG / CHAR_BIT);
 }
 
+/* Like must(), but leaves no private folder behind. */
+static int must_start(const struct sandbox *sandbox, int result)
+{
+	const int cause = errno;
+
+	if (result < 0 && !sandbox->isolated)
+		scratch_remove(sandbox);
+	errno = cause;
+	return must(result, "start the supervisor");
+}
+
 /* Returns false, with the cause, if the supervisor found that it cannot use its namespaces. */
 static bool keep(struct sandbox *sandbox)
 {
@@ -43,8 +54,8 @@ static bool keep(struct sandbox *sandbox)
 	bool refused;
 	pid_t pid;
 
-	must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair), "make a socket pair");
-	pid = sandbox->isolated ? namespaces_fork() : must(fork(), "start the supervisor");
+	must_start(sandbox, socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair));
+	pid = sandbox->isolated ? namespaces_fork() : must_start(sandbox, fork());
 	if (pid == 0) {
 		close(pair[0]);
 		sandbox->keeper = pair[1];

@@ -15,7 +15,10 @@ void scratch_make(struct sandbox *sandbox, const char *parent)
 	errno = ENAMETOOLONG;
 	if (snprintf(path, size, "%s/callward-XXXXXX", real) >= size || !mkdtemp(path))
 		fail("cannot make a private folder in %s", real);
-	sandbox->scratch = must(open(path, O_PATH | O_CLOEXEC), "open the private folder");
+	sandbox->scratch = open(path, O_PATH | O_CLOEXEC);
+	if (sandbox->scratch < 0)
+		rmdir(path);
+	must(sandbox->scratch, "open the private folder");
 }
 
 /* What lies too deep is moved to the top, for the next round. Returns whether anything was. */
@@ -26,7 +29,8 @@ static bool remove_entry(int top, int parent, const char *name, int depth)
 	bool again = false;
 	DIR *folder;
 
-	if (unlinkat(parent, name, 0) == 0 || errno != EISDIR)
+	if (unlinkat(parent, name, 0) == 0 || errno != EISDIR ||
+	    unlinkat(parent, name, AT_REMOVEDIR) == 0)
 		return false;
 	if (fchmodat(parent, name, 0700, 0) < 0)
 		return false;

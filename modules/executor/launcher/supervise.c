@@ -53,8 +53,8 @@ static void reap(struct run *run)
 	int status;
 	pid_t pid;
 
-	if (read(run->sources[FROM_CHILDREN].fd, &signal, sizeof(signal)) < 0)
-		return;
+	if (read(run->sources[FROM_CHILDREN].fd, &signal, sizeof(signal)) < 0 && errno != EAGAIN)
+		fail("cannot watch children");
 	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
 		if (pid != run->program.pid)
 			continue;
@@ -89,8 +89,8 @@ static void watch_once(struct run *run)
 
 	if (run->broker.waiting_count > 0)
 		wait_ms = (int)smaller(wait_ms, RETRY_MS);
-	if (poll(sources, CW_COUNT(run->sources), wait_ms) < 0)
-		return;
+	/* A supervisor that cannot wait holds no limit, and the run ends with it. */
+	must(TEMP_FAILURE_RETRY(poll(sources, CW_COUNT(run->sources), wait_ms)), "watch the run");
 	if (sources[FROM_EMBEDDER].revents || sources[FROM_KEEPER].revents)
 		run->has_ended = true;
 	if (sources[FROM_CHILDREN].revents)
@@ -107,6 +107,8 @@ static void watch_once(struct run *run)
 	if (run->has_started && !run->has_ended && now_ms() >= run->meter.next_ms) {
 		run->limit = meter_sample(&run->meter);
 		run->has_ended = run->limit != CW_WIRE_NO_LIMIT;
+		if (!run->has_ended && (errno = tree_failure()))
+			fail("cannot measure the run");
 	}
 }
 

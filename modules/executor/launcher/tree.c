@@ -13,34 +13,61 @@ enum {
 	FIELD_THREADS = 20
 };
 
+#define BLIND_ROUNDS_MAX 100
+
+static int failure;
+
+/* A process may be gone, or hide its files. Other errors would pass for a process that uses
+ * nothing. */
+static ssize_t noted(ssize_t result)
+{
+	if (result < 0 && (errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == EIO))
+		failure = errno;
+	return result;
+}
+
+int tree_failure(void)
+{
+	const int error = failure;
+
+	failure = 0;
+	return error;
+}
+
 ssize_t tree_text(const struct tree *tree, pid_t pid, const char *name, char *text, size_t size)
 {
 	char path[64];
 
 	snprintf(path, sizeof(path), "%d/%s", pid, name);
-	return read_text(tree->proc, path, text, size);
+	return noted(read_text(tree->proc, path, text, size));
 }
 
 static DIR *open_folder(const struct tree *tree, pid_t pid, const char *name)
 {
 	char path[64];
+	DIR *folder;
 	int fd;
 
 	snprintf(path, sizeof(path), "%d/%s", pid, name);
-	fd = openat(tree->proc, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return fd < 0 ? NULL : fdopendir(fd);
+	fd = (int)noted(openat(tree->proc, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	folder = fd < 0 ? NULL : fdopendir(fd);
+	if (fd >= 0 && !folder) {
+		noted(-1);
+		close(fd);
+	}
+	return folder;
 }
 
 static void add_children(struct tree *tree, const char *path)
 {
-	int fd = openat(tree->proc, path, O_RDONLY | O_CLOEXEC);
+	int fd = (int)noted(openat(tree->proc, path, O_RDONLY | O_CLOEXEC));
 	char text[4096];
 	pid_t pid = 0;
 	ssize_t len;
 
 	if (fd < 0)
 		return;
-	while ((len = read(fd, text, sizeof(text))) > 0) {
+	while ((len = noted(read(fd, text, sizeof(text)))) > 0) {
 		for (ssize_t i = 0; i < len; i++) {
 			if (text[i] != ' ') {
 				pid = pid * 10 + (text[i] - '0');
@@ -175,7 +202,7 @@ static void kill_tree(struct tree *tree)
 
 		if (!folder)
 			continue;
-		syscall(SYS_pidfd_send_signal, dirfd(folder), SIGKILL, NULL, 0);
+		noted(syscall(SYS_pidfd_send_signal, dirfd(folder), SIGKILL, NULL, 0));
 		closedir(folder);
 	}
 }
@@ -184,7 +211,7 @@ void tree_end(int proc)
 {
 	struct tree tree = { .proc = proc };
 
-	for (;;) {
+	for (int blind_rounds = 0; blind_rounds < BLIND_ROUNDS_MAX;) {
 		pid_t pid = waitpid(-1, NULL, WNOHANG | __WALL);
 
 		if (pid < 0)
@@ -196,7 +223,11 @@ void tree_end(int proc)
 			kill(-1, SIGKILL);
 		else
 			kill_tree(&tree);
-		waitpid(-1, NULL, __WALL);
+		/* One that was missed may never end. What we cannot find is left to the keeper. */
+		if (tree_failure())
+			blind_rounds++;
+		else
+			waitpid(-1, NULL, __WALL);
 	}
 	free(tree.items);
 }

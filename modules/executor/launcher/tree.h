@@ -28,6 +28,9 @@ struct file_set {
 	size_t count, room;
 };
 
+/* The errno of a reading that failed since this was last asked, which then is incomplete; or 0. */
+int tree_failure(void);
+
 void tree_read(struct tree *tree);
 ssize_t tree_text(const struct tree *tree, pid_t pid, const char *name, char *text, size_t size);
 
