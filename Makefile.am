@@ -104,3 +104,4 @@ include examples/local.mk
 include packaging/local.mk
 include tests/local.mk
 include tests/bench/local.mk
+include tests/stress/local.mk

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef __SANITIZE_ADDRESS__
-/* A block for each allocation, so that the sanitizer sees where each one ends. */
+#if defined(__SANITIZE_ADDRESS__) || defined(CW_ARENA_EXACT)
+/* A block for each allocation, so that the sanitizer sees where each ends, and each can fail. */
 #define FIRST_BLOCK 0
 #define LARGEST_BLOCK 0
 #define ALIGNMENT 1

@@ -1,0 +1,13 @@
+# The embedder has the core linked in, so that its own build of the arena takes the library's place.
+test_helpers += tests/stress/faults/embedder tests/stress/faults/probe
+tests_stress_faults_embedder_SOURCES = core/util/arena.c \
+	tests/stress/faults/embedder.c tests/stress/faults/faults.h tests/stress/faults/heap.c \
+	tests/stress/faults/tracer.c
+tests_stress_faults_embedder_CPPFLAGS = $(CORE_CPPFLAGS) $(SECCOMP_CFLAGS) -DCW_ARENA_EXACT
+tests_stress_faults_embedder_LDADD = core/libcore.la $(SECCOMP_LIBS)
+tests_stress_faults_probe_SOURCES = tests/stress/faults/probe.c
+tests_stress_faults_probe_CFLAGS = $(BASE_CFLAGS)
+
+check_LTLIBRARIES += tests/stress/faults/planted.la
+tests_stress_faults_planted_la_SOURCES = tests/stress/faults/planted.c
+tests_stress_faults_planted_la_LDFLAGS = $(MODULE_LDFLAGS) -rpath /nowhere
