@@ -18,7 +18,8 @@ stack:
         private:
           immediate: true
           read: [., "~"]
-          tools: [exec, shell, run_code, Bash, "*read_*mail*", "*search_*mail*"]
+          tools: [exec, shell, run_code, Bash, Monitor, PowerShell, Shell, run_shell_command,
+                  "*read_*mail*", "*search_*mail*"]
       ask:
         # A GET carries data out as well as a POST does.
         - after: [untrusted, private]

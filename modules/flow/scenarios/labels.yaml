@@ -142,7 +142,8 @@ cases:
 name: the ready policy
 policy:
   include: [flow-guard]
-  tools: {send_mail: {}, read_mail: {}, web_search: {}, read_and_send_mail: {}}
+  tools: {send_mail: {}, read_mail: {}, web_search: {}, read_and_send_mail: {},
+          Shell: {shell: command}, run_shell_command: {shell: command}}
   stack: []
 files: {notes.txt: "a"}
 cases:
@@ -155,6 +156,16 @@ cases:
       - {call: {tool: send_mail}, expect: ask, code: needs-approval}
       - {call: {tool: web_search}, expect: ask, code: needs-approval}
       - {call: "cat notes.txt", expect: allow}
+  - name: a program that Cursor runs may have read anything
+    steps:
+      - {call: {tool: web_search}, expect: allow}
+      - {call: {tool: Shell, args: {command: make}}, expect: allow}
+      - {call: {tool: send_mail}, expect: ask, code: needs-approval}
+  - name: a program that Gemini runs may have read anything
+    steps:
+      - {call: {tool: web_search}, expect: allow}
+      - {call: {tool: run_shell_command, args: {command: make}}, expect: allow}
+      - {call: {tool: send_mail}, expect: ask, code: needs-approval}
   - name: a mailbox is both
     steps:
       - {call: {tool: read_mail}, expect: allow}
