@@ -109,7 +109,7 @@ def test_explain_sees_real_quota_and_spends_none(scene):
 
 @pytest.mark.parametrize("words, status", [
     (["--", "ls", "-l"], 0), (["-c", "cat .env"], 1), ([], 2), (["--"], 2), (["ls", "x"], 2),
-    (["-c", "ls", "--", "ls"], 2), (["-"], 2),
+    (["-c", "ls", "--", "ls"], 2), (["-"], 2), (["--tool", "unlisted", "-c", "ls"], 1),
 ], ids=str)
 def test_explain_takes_one_call(scene, words, status):
     assert scene.callward("explain", *words).returncode == status

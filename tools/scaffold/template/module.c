@@ -76,5 +76,5 @@ static const char *const kinds[] = { "write", "delete", NULL };
 /* A guard, which can only object. With .flags = CW_VOTER_PERMITS, its allow would count. */
 static const struct cw_voter voter = { .kinds = kinds, .vote = vote };
 
-CW_MODULE(.name = "@NAME@", .summary = "guards files by the endings of their names",
+CW_MODULE(.name = "@NAME@", .summary = "Guards files by the endings of their names",
 	  .options = options, .open = open_entry, .voter = &voter);
