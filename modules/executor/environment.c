@@ -63,15 +63,14 @@ static const char *search_path(const struct job *job)
 	const struct cw_host *cw = job->cw;
 	const char *path = CW_SYSTEM_PATH, *rest = getenv("PATH");
 
-	for (size_t len; rest && *rest; rest += len + (rest[len] == ':')) {
+	for (struct cw_str folder; rest && cw_search_next(&rest, &folder);) {
 		struct cw_str real;
 		struct cw_error ignored;
 
-		len = strcspn(rest, ":");
-		if (rest[0] != '/' || memmem(CW_SYSTEM_PATH, strlen(CW_SYSTEM_PATH), rest, len))
+		if (folder.ptr[0] != '/' || cw_search_has(CW_SYSTEM_PATH, folder))
 			continue;
-		if (cw->path_resolve(job->call, cw->copy(job->arena, cw_str_span(rest, len)), &real,
-				     &ignored) == 0 &&
+		if (cw->path_resolve(job->call, cw->copy(job->arena, folder), &real, &ignored) ==
+			    0 &&
 		    cw->run_access(job->run, real) == CW_ACCESS_READ && !strchr(real.ptr, ':'))
 			path = cw->format(job->arena, "%s:%s", path, real.ptr).ptr;
 	}
