@@ -1,17 +1,21 @@
 /*
- * The seccomp rules. This program runs at build time and prints them, compiled by libseccomp, as C.
+ * The seccomp rules. This program runs at build time and prints them, compiled, as C.
  *
  * There is one allowlist, and there are guards, which refuse some arguments or hand a call to the
  * broker and let all else pass. filter.c puts the guards that a sandbox needs before the allowlist.
+ * libseccomp compiles the guards. The allowlist is compiled here, to tests of ranges of numbers:
+ * the kernel's time to load a filter grows with its length, and libseccomp tests each number.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/fs.h>
+#include <linux/seccomp.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +26,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define CALLS_MAX 1024
 #define REFUSE SCMP_ACT_ERRNO
 
 /* The kernel reads only the low half of an int, so the high half must not defeat a test. */
@@ -97,32 +102,34 @@ static void check(int result, const char *what)
 	exit(EXIT_FAILURE);
 }
 
-static void add(uint32_t action, const char *names, const struct scmp_arg_cmp *tests, size_t count)
+/* Takes the next call that this architecture has off a list of names. Returns -1 at its end. */
+static int next_call(const char **names)
 {
-	for (; *names; names += strspn(names, " ")) {
-		size_t len = strcspn(names, " ");
-		char name[64];
-		int number;
+	int number = -1;
 
-		snprintf(name, sizeof(name), "%.*s", (int)len, names);
-		names += len;
+	while (number < 0 && **names) {
+		size_t len = strcspn(*names, " ");
+		char name[64];
+
+		snprintf(name, sizeof(name), "%.*s", (int)len, *names);
+		*names += len + strspn(*names + len, " ");
 		number = seccomp_syscall_resolve_name(name);
 		check(number == __NR_SCMP_ERROR ? -ENOSYS : 0, name);
-		/* Other negative numbers are calls that this architecture lacks. */
-		if (number >= 0)
-			check(seccomp_rule_add_array(filter, action, number, count, tests), name);
 	}
+	return number < 0 ? -1 : number;
+}
+
+static void add(uint32_t action, const char *names, const struct scmp_arg_cmp *tests, size_t count)
+{
+	const char *rest = names;
+
+	for (int number; (number = next_call(&rest)) >= 0;)
+		check(seccomp_rule_add_array(filter, action, number, count, tests), names);
 }
 
 static void always(uint32_t action, const char *names)
 {
 	add(action, names, NULL, 0);
-}
-
-static void allowlist(void)
-{
-	for (size_t i = 0; i < sizeof(allowed) / sizeof(allowed[0]); i++)
-		always(SCMP_ACT_ALLOW, allowed[i]);
 }
 
 static void refuse_mode(mode_t bit)
@@ -233,24 +240,90 @@ static void guard_signals(void)
 	RULE(REFUSE(EPERM), "ioctl", INT_IS(1, SIOCSPGRP));
 }
 
-static void print(const char *name, void (*add_rules)(void), uint32_t otherwise)
+static void print_step(struct sock_filter step)
+{
+	printf("\t{ %#x, %u, %u, %#x },\n", step.code, step.jt, step.jf, step.k);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+
+/* The numbers at which the answer changes, in order. It is "no" below the first. */
+static int find_edges(int edges[2 * CALLS_MAX])
+{
+	int numbers[CALLS_MAX], count = 0, edge_count = 0;
+
+	for (size_t i = 0; i < sizeof(allowed) / sizeof(allowed[0]); i++) {
+		const char *rest = allowed[i];
+
+		for (int number; (number = next_call(&rest)) >= 0; numbers[count++] = number)
+			check(count < CALLS_MAX ? 0 : -E2BIG, "allowlist");
+	}
+	qsort(numbers, count, sizeof(*numbers), compare_numbers);
+	for (int i = 0; i < count; i++) {
+		if (i == 0 || numbers[i] > numbers[i - 1] + 1) {
+			edges[edge_count] = numbers[i];
+			edge_count += 2;
+		}
+		edges[edge_count - 1] = numbers[i] + 1;
+	}
+	return edge_count;
+}
+
+/*
+ * A binary search of the edges from `low` up to `high`, one step for each. `after` more steps lie
+ * between it and the two answers, "no" and then "yes". Past an odd count of edges it is "yes".
+ */
+static void print_search(const int *edges, int low, int high, int after)
+{
+	const int middle = (low + high) / 2, below = middle - low, above = high - middle - 1;
+
+	if (low == high)
+		return;
+	print_step((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, edges[middle],
+						below + (above > 0 ? 0 : after + high % 2),
+						below > 0 ? 0 : above + after + low % 2));
+	print_search(edges, low, middle, above + after);
+	print_search(edges, middle + 1, high, after);
+}
+
+static void print_allowlist(void)
+{
+	int edges[2 * CALLS_MAX], count = find_edges(edges);
+	const struct sock_filter start[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 1, 0),
+		BPF_STMT(BPF_RET | BPF_K, SCMP_ACT_KILL_PROCESS),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+	};
+
+	check(count <= UINT8_MAX ? 0 : -E2BIG, "a jump in the allowlist");
+	printf("static const struct sock_filter allowlist[] = {\n");
+	for (size_t i = 0; i < sizeof(start) / sizeof(start[0]); i++)
+		print_step(start[i]);
+	print_search(edges, 0, count, 0);
+	print_step((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, REFUSE(ENOSYS)));
+	print_step((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SCMP_ACT_ALLOW));
+	printf("};\n");
+}
+
+static void print_guard(const char *name, void (*add_rules)(void))
 {
 	FILE *code = tmpfile();
 	struct sock_filter step;
 
-	filter = seccomp_init(otherwise);
+	filter = seccomp_init(SCMP_ACT_ALLOW);
 	check(filter && code ? 0 : -ENOMEM, name);
 	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS), name);
-	/* As a tree, the long list is quicker for the kernel to load too. */
-	if (otherwise != SCMP_ACT_ALLOW)
-		check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), name);
 	add_rules();
 	check(seccomp_export_bpf(filter, fileno(code)), name);
 	seccomp_release(filter);
 	check(fseek(code, 0, SEEK_SET), name);
 	printf("static const struct sock_filter %s[] = {\n", name);
 	while (fread(&step, sizeof(step), 1, code) == 1)
-		printf("\t{ %#x, %u, %u, %#x },\n", step.code, step.jt, step.jf, step.k);
+		print_step(step);
 	printf("};\n");
 	fclose(code);
 }
@@ -260,13 +333,13 @@ int main(void)
 	/* The rules must not depend on what the kernel of the build machine can do. */
 	check(seccomp_api_set(6), "API level");
 	printf("/* Made by filter-rules.c. */\n");
-	print("allowlist", allowlist, REFUSE(ENOSYS));
-	print("guard_all", guard_all, SCMP_ACT_ALLOW);
-	print("guard_protocols", guard_protocols, SCMP_ACT_ALLOW);
-	print("guard_root", guard_root, SCMP_ACT_ALLOW);
-	print("guard_connect", guard_connect, SCMP_ACT_ALLOW);
-	print("guard_host", guard_host, SCMP_ACT_ALLOW);
-	print("guard_truncation", guard_truncation, SCMP_ACT_ALLOW);
-	print("guard_signals", guard_signals, SCMP_ACT_ALLOW);
+	print_allowlist();
+	print_guard("guard_all", guard_all);
+	print_guard("guard_protocols", guard_protocols);
+	print_guard("guard_root", guard_root);
+	print_guard("guard_connect", guard_connect);
+	print_guard("guard_host", guard_host);
+	print_guard("guard_truncation", guard_truncation);
+	print_guard("guard_signals", guard_signals);
 	return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
