@@ -56,7 +56,8 @@ struct job {
 	bool is_overlaid, has_terminal, runs_pin;
 
 	struct cw_launcher launcher;
-	bool is_isolated;
+	struct cw_system system;
+	bool is_spare, is_isolated;
 	int proxy_port;
 	struct cw_str scratch; /* if not isolated: the private folder */
 	struct cw_str cause;   /* and why it is not */

@@ -109,9 +109,18 @@ void cw_launcher_dismiss(struct cw_launchers *launchers, struct cw_launcher *lau
 		reap(pidfd, 0);
 }
 
+/* Their runs are over, so we wait only to leave no zombie, which the kernel may see to itself. */
 void cw_launchers_close(struct cw_launchers *launchers)
 {
-	while (launchers->leaving_count > 0)
-		reap(launchers->leaving[--launchers->leaving_count], 0);
+	struct sigaction children;
+	const bool are_ignored =
+		sigaction(SIGCHLD, NULL, &children) == 0 && children.sa_handler == SIG_IGN;
+
+	while (launchers->leaving_count > 0) {
+		const int pidfd = launchers->leaving[--launchers->leaving_count];
+
+		if (!reap(pidfd, are_ignored ? WNOHANG : 0))
+			close(pidfd);
+	}
 	pthread_mutex_destroy(&launchers->lock);
 }

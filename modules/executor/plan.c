@@ -142,7 +142,8 @@ static void fill_message(const struct job *job, struct cw_wire_message *message)
 	message->plan.task = job->task;
 	message->plan.flags = (job->has_terminal ? CW_PLAN_TERMINAL : 0) |
 			      (job->flags & CW_RUN_SERVICE ? CW_PLAN_SERVICE : 0) |
-			      (job->runs_pin ? CW_PLAN_RUN_PIN : 0);
+			      (job->runs_pin ? CW_PLAN_RUN_PIN : 0) |
+			      (job->is_spare ? CW_PLAN_SPARE : 0);
 	for (int i = 0; i < CW_WIRE_LIMITS; i++) {
 		int64_t limit = job->cw->run_limit(job->run, i);
 

@@ -10,8 +10,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "system.h"
-
 #define ANSWER_MS 1 /* for the run that has just ended to be answered before we compete with it */
 #define HELLO_MS 250
 
@@ -22,7 +20,8 @@
 struct spare {
 	struct cw_launcher launcher;
 	int mounts;
-	uint64_t system;
+	uint64_t stamp;
+	struct cw_system *system;
 	uid_t uid;
 	gid_t gid;
 };
@@ -91,7 +90,9 @@ static bool pop(struct cw_pool *pool, size_t kept, struct spare *spare)
 
 static void drop(struct cw_pool *pool, struct spare *spare)
 {
-	close(spare->mounts);
+	if (spare->mounts >= 0)
+		close(spare->mounts);
+	free(spare->system);
 	cw_launcher_dismiss(pool->launchers, &spare->launcher, false);
 }
 
@@ -122,15 +123,17 @@ static bool add_spare(struct cw_pool *pool)
 	char *const variables[] = { pool->cgroup, NULL };
 	struct spare spare = { .launcher.socket = -1,
 			       .mounts = watch_mounts(),
-			       .system = cw_system_stamp(),
+			       .stamp = cw_system_stamp(),
+			       .system = malloc(sizeof(*spare.system)),
 			       .uid = geteuid(),
 			       .gid = getegid() };
 
-	if (spare.mounts < 0)
-		return false;
-	if (cw_launcher_start(pool->launchers, variables, &spare.launcher) == 0 &&
-	    push(pool, &spare))
-		return true;
+	if (spare.mounts >= 0 && spare.system) {
+		cw_system_list(spare.system);
+		if (cw_launcher_start(pool->launchers, variables, &spare.launcher) == 0 &&
+		    push(pool, &spare))
+			return true;
+	}
 	drop(pool, &spare);
 	return false;
 }
@@ -195,23 +198,25 @@ static bool is_fit(const struct spare *spare)
 	struct pollfd change = { spare->mounts, POLLPRI, 0 };
 
 	return has_namespaces(&spare->launcher) && poll(&change, 1, 0) == 0 &&
-	       spare->system == cw_system_stamp() && spare->uid == geteuid() &&
+	       spare->stamp == cw_system_stamp() && spare->uid == geteuid() &&
 	       spare->gid == getegid();
 }
 
-bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher)
+bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher, struct cw_system *system)
 {
+	bool is_found = false;
 	struct spare spare;
 
-	while (is_ours(pool) && pop(pool, 0, &spare)) {
-		if (is_fit(&spare)) {
-			close(spare.mounts);
+	while (!is_found && is_ours(pool) && pop(pool, 0, &spare)) {
+		is_found = is_fit(&spare);
+		if (is_found) {
+			cw_system_copy(system, spare.system);
 			*launcher = spare.launcher;
-			return true;
+			spare.launcher.socket = -1;
 		}
 		drop(pool, &spare);
 	}
-	return false;
+	return is_found;
 }
 
 void cw_pool_resize(struct cw_pool *pool, unsigned size)

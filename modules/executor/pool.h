@@ -7,6 +7,7 @@
 #define CW_EXECUTOR_POOL_H
 
 #include "launch.h"
+#include "system.h"
 
 struct cw_pool;
 
@@ -16,8 +17,8 @@ struct cw_pool *cw_pool_new(struct cw_launchers *launchers);
 /* Returns once the spares beyond `size` are gone. */
 void cw_pool_resize(struct cw_pool *pool, unsigned size);
 
-/* Returns false if no spare is fit for use. The launcher's HELLO is still to be read. */
-bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher);
+/* Gives a launcher whose HELLO is still to be read, and what it shows. False if no spare is fit. */
+bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher, struct cw_system *system);
 
 /* Has the missing spares made, in the background. Nothing else makes any. */
 void cw_pool_refill(struct cw_pool *pool);

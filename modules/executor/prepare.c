@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "executor.h"
-#include "system.h"
 
 static int expect(struct job *job, enum cw_wire_kind kind, struct cw_wire_message *message,
 		  struct cw_wire_fds *fds)
@@ -32,11 +31,8 @@ static int plan_files(struct job *job)
 {
 	const struct cw_host *cw = job->cw;
 	const enum workspace_mode mode = job->settings->mode;
-	struct cw_system *system = cw->alloc(job->arena, 1, sizeof(*system));
 	struct cw_error err;
 
-	if (!system)
-		return job_refuse(job, "sandbox-failed", "out of memory");
 	job->pins = cw->value_get(cw->run_grant(job->run), "pinned");
 	if (cw->value_count(job->pins) > CW_WIRE_PINS_MAX)
 		return job_refuse(job, "cannot-pin", "a call may run at most %d signed files",
@@ -47,8 +43,7 @@ static int plan_files(struct job *job)
 		if (!job->stage)
 			return job_refuse(job, "cannot-stage", "%s", err.message);
 	}
-	cw_system_list(system);
-	if (cw_view_plan(cw, job->run, system->paths, job->is_overlaid, &job->view, &err) < 0)
+	if (cw_view_plan(cw, job->run, job->system.paths, job->is_overlaid, &job->view, &err) < 0)
 		return job_refuse(job, "cannot-hold-paths", "%s", err.message);
 	return 0;
 }
@@ -125,10 +120,14 @@ static int get_launcher(struct job *job)
 {
 	char *variables[3] = { cw_launcher_variable(CW_LAUNCHER_CGROUP) };
 
-	if (cw_pool_take(job->settings->pool, &job->launcher))
+	job->is_spare = cw_pool_take(job->settings->pool, &job->launcher, &job->system);
+	if (job->is_spare)
 		return 0;
 	variables[variables[0] != NULL] = cw_launcher_variable(CW_LAUNCHER_TMPDIR);
-	return cw_launcher_start(&job->settings->launchers, variables, &job->launcher);
+	if (cw_launcher_start(&job->settings->launchers, variables, &job->launcher) < 0)
+		return -1;
+	cw_system_list(&job->system);
+	return 0;
 }
 
 /* The launcher starts first, to make its namespaces while the view is worked out. */

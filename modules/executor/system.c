@@ -68,6 +68,13 @@ void cw_system_list(struct cw_system *system)
 		closedir(etc);
 }
 
+void cw_system_copy(struct cw_system *to, const struct cw_system *from)
+{
+	*to = *from;
+	for (size_t i = CW_COUNT(fixed); to->paths[i]; i++)
+		to->paths[i] = to->found[i - CW_COUNT(fixed)];
+}
+
 static uint64_t add_to_stamp(uint64_t stamp, const char *path)
 {
 	const uint64_t prime = 0x100000001b3;
@@ -79,12 +86,13 @@ static uint64_t add_to_stamp(uint64_t stamp, const char *path)
 	return (stamp ^ (uint64_t)file.st_ctim.tv_nsec) * prime;
 }
 
-/* /etc stands for the versioned folders in it. */
+/* The times of / and /etc stand for all that is directly in them. */
 uint64_t cw_system_stamp(void)
 {
-	uint64_t stamp = add_to_stamp(0, "/etc");
+	uint64_t stamp = add_to_stamp(add_to_stamp(0, "/"), "/etc");
 
 	for (size_t i = 0; i < CW_COUNT(fixed); i++)
-		stamp = add_to_stamp(stamp, fixed[i]);
+		if (strrchr(fixed[i], '/') > fixed[i] + strlen("/etc"))
+			stamp = add_to_stamp(stamp, fixed[i]);
 	return stamp;
 }

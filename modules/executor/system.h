@@ -12,6 +12,7 @@ struct cw_system {
 };
 
 void cw_system_list(struct cw_system *system);
+void cw_system_copy(struct cw_system *to, const struct cw_system *from);
 
 /* A number that changes when one of them appears, goes or is replaced. */
 uint64_t cw_system_stamp(void);

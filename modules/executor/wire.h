@@ -59,6 +59,7 @@ enum cw_plan_flag {
 	CW_PLAN_TERMINAL = 1 << 0,
 	CW_PLAN_SERVICE = 1 << 1, /* cpu and wall are not the launcher's to hold */
 	CW_PLAN_RUN_PIN = 1 << 2, /* the program is the first pinned file */
+	CW_PLAN_SPARE = 1 << 3, /* from a pool, whose host lives on: clearing up can follow DONE */
 };
 
 enum cw_plan_fd {

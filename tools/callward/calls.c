@@ -140,6 +140,8 @@ static int carry_out(enum cw_verb verb, int argc, char **argv)
 		failed = cli_fail("%s", err.message);
 	else if (!failed)
 		failed = source_read(&request.source, submit, &request);
+	/* With no child to reap, closing need not wait for a sandbox's namespaces to come down. */
+	signal(SIGCHLD, SIG_IGN);
 	door_close(&request.door);
 	if (cli_finish(failed) != 0)
 		return verb == CW_VERB_RUN ? RUN_FAILED : CLI_BAD_INPUT;

@@ -94,6 +94,7 @@ static int make_root(struct sandbox *sandbox, const struct oci_order *order)
 	if (order->rootfs[0])
 		rootfs_add(sandbox, order->rootfs);
 	root_add_kernel(sandbox);
+	root_add_private(sandbox);
 	sandbox->own_io = openat(sandbox->proc, "self/io", O_RDONLY | O_CLOEXEC);
 	/* The runtime mounts a /proc of the container's own, and gVisor a /sys. */
 	must(umount2(NEW_ROOT "/proc", MNT_DETACH), "give a container its own /proc");

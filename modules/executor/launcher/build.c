@@ -64,13 +64,15 @@ static void build_ahead(struct sandbox *sandbox, struct program *program)
 	program_fork(sandbox, program);
 	umask(0);
 	cw_system_list(&sandbox->system);
-	if (sandbox->isolated)
+	if (sandbox->isolated) {
 		root_add_system(sandbox);
+		root_add_kernel(sandbox);
+	}
 	program_await_network(sandbox, program);
 	report_socket = CW_WIRE_SOCKET;
 	say_hello(sandbox);
 	if (sandbox->isolated)
-		root_add_kernel(sandbox);
+		root_add_private(sandbox);
 	sandbox->own_io = openat(sandbox->proc, "self/io", O_RDONLY | O_CLOEXEC);
 }
 

@@ -209,7 +209,7 @@ bool cgroups_ran_out(const struct cgroups *cgroups, enum controller controller)
 			   "oom_kill ") > 0;
 }
 
-void cgroups_remove(const struct cgroups *cgroups)
+void cgroups_remove(struct cgroups *cgroups)
 {
 	char path[64];
 
@@ -219,5 +219,6 @@ void cgroups_remove(const struct cgroups *cgroups)
 			continue;
 		unlinkat(cgroups->folders[i], path, AT_REMOVEDIR);
 		close(cgroups->folders[i]);
+		cgroups->folders[i] = -1;
 	}
 }

@@ -131,7 +131,8 @@ uid_t inner_id(uid_t host_id);
 
 void root_begin(struct sandbox *sandbox);
 void root_add_system(struct sandbox *sandbox);
-void root_add_kernel(struct sandbox *sandbox); /* /dev and /proc */
+void root_add_kernel(struct sandbox *sandbox);  /* /dev and /proc */
+void root_add_private(struct sandbox *sandbox); /* /tmp, /dev/shm and our own part of /etc */
 /* Adds the plan's files and moves in. Returns the overlay's upper folder, or -1. */
 int root_finish(struct sandbox *sandbox);
 void root_drop_host(void);
@@ -149,7 +150,7 @@ pid_t cgroups_fork(const struct cgroups *cgroups);
 int64_t cgroups_cpu_ms(const struct cgroups *cgroups);
 int64_t cgroups_peak_memory(const struct cgroups *cgroups);
 bool cgroups_ran_out(const struct cgroups *cgroups, enum controller controller);
-void cgroups_remove(const struct cgroups *cgroups);
+void cgroups_remove(struct cgroups *cgroups);
 
 /* landlock.c */
 
@@ -195,7 +196,7 @@ void build(struct sandbox *sandbox, struct program *program);
 
 _Noreturn void supervise(struct sandbox *sandbox);
 /* Ends whatever is left of the sandbox, and exits. */
-_Noreturn void supervisor_leave(const struct sandbox *sandbox);
+_Noreturn void supervisor_leave(struct sandbox *sandbox);
 
 /* scratch.c: the private folder of a sandbox that is not isolated */
 

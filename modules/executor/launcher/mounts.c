@@ -20,34 +20,43 @@ static bool same_device(int a, int b)
 	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev;
 }
 
-static int make_in(const struct sandbox *sandbox, int folder, const char *name, bool is_folder)
+/* Makes all of `names` beneath a folder that lacks its first part. No link can be in what is new.
+ */
+static int make_in(const struct sandbox *sandbox, int folder, char *names, bool is_folder)
 {
-	if (!same_device(folder, sandbox->root) && !same_device(folder, sandbox->scratch)) {
+	if (!same_device(folder, sandbox->scratch) && !same_device(folder, sandbox->root)) {
 		errno = ENOENT;
 		return -1;
 	}
-	return is_folder ? mkdirat(folder, name, 0755) : mknodat(folder, name, S_IFREG | 0444, 0);
+	for (char *slash = names; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		if (mkdirat(folder, names, 0755) < 0)
+			return -1;
+	}
+	if (is_folder ? mkdirat(folder, names, 0755) : mknodat(folder, names, S_IFREG | 0444, 0))
+		return -1;
+	return open_exactly(folder, names);
 }
 
 int place_make(const struct sandbox *sandbox, const char *path, bool is_folder)
 {
-	char names[PATH_MAX], *rest = names + 1;
-	int place = place_find(sandbox, path);
+	char names[PATH_MAX], *cut;
+	int folder = -1, place = place_find(sandbox, path);
 
 	if (place >= 0 || errno != ENOENT)
 		return place;
+	/* Looks for the longest start of it that is there. The root is. */
 	snprintf(names, sizeof(names), "%s", path);
-	place = dup(sandbox->root);
-	while (place >= 0 && rest) {
-		const char *name = strsep(&rest, "/");
-		int next = open_exactly(place, name);
-
-		if (next < 0 && errno == ENOENT &&
-		    make_in(sandbox, place, name, is_folder || rest) == 0)
-			next = open_exactly(place, name);
-		close(place);
-		place = next;
+	while (folder < 0 && errno == ENOENT && (cut = strrchr(names, '/'))) {
+		*cut = '\0';
+		folder = place_find(sandbox, cut > names ? names : "/");
 	}
+	if (folder < 0)
+		return -1;
+	path += strlen(names) + 1;
+	snprintf(names, sizeof(names), "%s", path);
+	place = make_in(sandbox, folder, names, is_folder);
+	close(folder);
 	return place;
 }
 

@@ -9,7 +9,9 @@
 /* Where the root is put together. It covers the one folder that is never taken from the host. */
 #define YARD "/proc"
 #define NEW_ROOT YARD "/root"
+#define SCRATCH YARD "/scratch" /* one tmpfs for all that is private */
 
+#define NO_POWER (MS_NOSUID | MS_NODEV)
 #define MOUNT_WRITABLE (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 #define MOUNT_READABLE (MOUNT_WRITABLE | MOUNT_ATTR_RDONLY)
 

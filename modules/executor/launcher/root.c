@@ -1,8 +1,6 @@
 /* The part of the sandbox's root that is the same for every call. */
 #include "mounts.h"
 
-#define NO_POWER (MS_NOSUID | MS_NODEV)
-
 void root_begin(struct sandbox *sandbox)
 {
 	must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "make the mounts private");
@@ -133,4 +131,40 @@ void root_add_kernel(struct sandbox *sandbox)
 	must(mknod(YARD "/file", S_IFREG, 0), "make the cover for hidden files");
 	add_devices(sandbox);
 	add_proc(sandbox);
+}
+
+static void add_file(const struct sandbox *sandbox, const char *path, const char *text)
+{
+	int fd = openat(sandbox->root, path + 1, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+	if (fd < 0 || write(fd, text, strlen(text)) != (ssize_t)strlen(text))
+		fail("cannot write %s", path);
+	close(fd);
+}
+
+static void add_private(const char *source, const char *place)
+{
+	if (mkdir(source, 0700) < 0 || mkdir(place, 0755) < 0 ||
+	    mount(source, place, NULL, MS_BIND, NULL) < 0)
+		fail("cannot make a private %s", place + strlen(NEW_ROOT));
+}
+
+/* root_finish fills in /etc/passwd and gives the tmpfs its size, which the plan decides. */
+void root_add_private(struct sandbox *sandbox)
+{
+	char groups[64];
+
+	snprintf(groups, sizeof(groups), CW_SYSTEM_USER ":x:%u:\nnogroup:x:65534:\n",
+		 inner_id(sandbox->gid));
+	add_file(sandbox, "/etc/passwd", "");
+	add_file(sandbox, "/etc/group", groups);
+	add_file(sandbox, "/etc/hosts", "127.0.0.1 localhost " CW_SYSTEM_USER "\n::1 localhost\n");
+	add_file(sandbox, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+
+	must(mkdir(SCRATCH, 0700), "make the scratch folder");
+	must(mount("tmpfs", SCRATCH, "tmpfs", NO_POWER, "mode=0700,size=1,nr_inodes=16"),
+	     "mount a tmpfs");
+	sandbox->scratch = must(open(SCRATCH, O_PATH | O_CLOEXEC), "open the scratch folder");
+	add_private(SCRATCH "/tmp", NEW_ROOT "/tmp");
+	add_private(SCRATCH "/shm", NEW_ROOT "/dev/shm");
 }

@@ -88,17 +88,21 @@ ssize_t read_text(int folder, const char *path, char *text, size_t size)
 
 int write_text(int folder, const char *path, const char *format, ...)
 {
-	int fd = openat(folder, path, O_WRONLY | O_CLOEXEC);
+	char text[PATH_MAX + 256];
 	va_list args;
-	int len;
+	int fd, len;
+	bool is_whole;
 
-	if (fd < 0)
-		return -1;
 	va_start(args, format);
-	len = vdprintf(fd, format, args);
+	len = vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
+	errno = E2BIG;
+	if (len < 0 || len >= (int)sizeof(text) ||
+	    (fd = openat(folder, path, O_WRONLY | O_CLOEXEC)) < 0)
+		return -1;
+	is_whole = write(fd, text, len) == len;
 	close(fd);
-	return len < 0 ? -1 : 0;
+	return is_whole ? 0 : -1;
 }
 
 int64_t number_after(const char *text, const char *label)

@@ -2,61 +2,39 @@
 #include "mounts.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <sys/sendfile.h>
 
-#define SCRATCH YARD "/scratch"
-
-static CW_PRINTF(3, 4) void add_file(const struct sandbox *sandbox, const char *path,
-				     const char *format, ...)
-{
-	int fd = openat(sandbox->root, path + 1, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-	va_list args;
-
-	va_start(args, format);
-	if (fd < 0 || vdprintf(fd, format, args) < 0)
-		fail("cannot write %s", path);
-	va_end(args);
-	close(fd);
-}
-
-static void add_identity(const struct sandbox *sandbox)
+static void add_user(const struct sandbox *sandbox)
 {
 	const char *home = sandbox->plan.home;
-	uid_t uid = inner_id(sandbox->uid), gid = inner_id(sandbox->gid);
 
-	add_file(sandbox, "/etc/passwd",
-		 CW_SYSTEM_USER ":x:%u:%u::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", uid,
-		 gid, home && !strpbrk(home, ":\n") ? home : "/tmp");
-	add_file(sandbox, "/etc/group", CW_SYSTEM_USER ":x:%u:\nnogroup:x:65534:\n", gid);
-	add_file(sandbox, "/etc/hosts", "127.0.0.1 localhost " CW_SYSTEM_USER "\n::1 localhost\n");
-	add_file(sandbox, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+	must(write_text(sandbox->root, "etc/passwd",
+			CW_SYSTEM_USER ":x:%u:%u::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+			inner_id(sandbox->uid), inner_id(sandbox->gid),
+			home && !strpbrk(home, ":\n") ? home : "/tmp"),
+	     "write /etc/passwd");
 }
 
-static void add_private(const struct sandbox *sandbox, const char *source, const char *path)
+/* The spare page lets the supervisor see `disk` passed. */
+static void size_scratch(const struct plan *plan)
 {
-	must(mkdir(source, 0700), "make a private folder");
-	must(mount_from(sandbox, source, path, MOUNT_WRITABLE), "mount a private folder");
-}
-
-/* One tmpfs holds all that is private. Its spare page lets the supervisor see `disk` passed. */
-static void add_scratch(struct sandbox *sandbox)
-{
-	const struct plan *plan = &sandbox->plan;
-	int64_t disk = plan->limits[CW_LIMIT_DISK];
+	const int64_t disk = plan->limits[CW_LIMIT_DISK];
 	char options[128];
 
-	snprintf(options, sizeof(options), "mode=0700,size=%" PRId64 ",nr_inodes=%" PRId64,
+	snprintf(options, sizeof(options), "size=%" PRId64 ",nr_inodes=%" PRId64,
 		 disk + getpagesize(), disk / 1024 + 1024 + (int64_t)plan->view_count);
-	must(mkdir(SCRATCH, 0700), "make the scratch folder");
-	must(mount("tmpfs", SCRATCH, "tmpfs", MS_NOSUID | MS_NODEV, options), "mount a tmpfs");
-	sandbox->scratch = must(open(SCRATCH, O_PATH | O_CLOEXEC), "open the scratch folder");
-	add_private(sandbox, SCRATCH "/tmp", "/tmp");
-	add_private(sandbox, SCRATCH "/shm", "/dev/shm");
-	if (plan->home && is_within(plan->home, "/tmp"))
-		close(must(place_make(sandbox, plan->home, true), "make the home folder"));
-	else if (plan->home)
-		add_private(sandbox, SCRATCH "/home", plan->home);
+	must(mount(NULL, SCRATCH, NULL, MS_REMOUNT | NO_POWER, options),
+	     "size the private folders");
+}
+
+static void add_home(const struct sandbox *sandbox, const char *home)
+{
+	if (is_within(home, "/tmp")) {
+		close(must(place_make(sandbox, home, true), "make the home folder"));
+		return;
+	}
+	must(mkdir(SCRATCH "/home", 0700), "make the home folder");
+	must(mount_from(sandbox, SCRATCH "/home", home, MOUNT_WRITABLE), "mount the home folder");
 }
 
 /* Covers the workspace where it stands, so that every mount taken from it is of the overlay. */
@@ -67,7 +45,7 @@ static int add_overlay(const char *workspace)
 	/* As ".", its name needs no escaping. */
 	if (chdir(workspace) < 0 || stat(".", &status) < 0 || mkdir(SCRATCH "/work", 0700) < 0 ||
 	    mkdir(SCRATCH "/upper", status.st_mode & 01777) < 0 ||
-	    mount("overlay", workspace, "overlay", MS_NOSUID | MS_NODEV,
+	    mount("overlay", workspace, "overlay", NO_POWER,
 		  "lowerdir=.,upperdir=" SCRATCH "/upper,workdir=" SCRATCH "/work,userxattr") < 0)
 		fail("cannot put an overlay on %s (use `workspace: direct`, or a workspace with "
 		     "nothing mounted inside it)",
@@ -146,7 +124,7 @@ static void add_pin(const struct sandbox *sandbox, size_t index)
 static void move_in(const struct sandbox *sandbox)
 {
 	/* This is the file system's own flag, so it holds for the root and for every cover. */
-	must(mount(NULL, YARD, NULL, MS_REMOUNT | MS_RDONLY | MS_NOSUID | MS_NODEV, NULL),
+	must(mount(NULL, YARD, NULL, MS_REMOUNT | MS_RDONLY | NO_POWER, NULL),
 	     "make the root read-only");
 	must(fchdir(sandbox->root), "enter the root");
 	must(syscall(SYS_pivot_root, ".", "."), "change the root");
@@ -163,8 +141,10 @@ int root_finish(struct sandbox *sandbox)
 	const struct plan *plan = &sandbox->plan;
 	int upper = -1;
 
-	add_identity(sandbox);
-	add_scratch(sandbox);
+	add_user(sandbox);
+	size_scratch(plan);
+	if (plan->home)
+		add_home(sandbox, plan->home);
 	frame_start(sandbox);
 	if (plan->overlay)
 		upper = add_overlay(plan->overlay);
