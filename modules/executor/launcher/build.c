@@ -67,13 +67,12 @@ static void build_ahead(struct sandbox *sandbox, struct program *program)
 	if (sandbox->isolated) {
 		root_add_system(sandbox);
 		root_add_kernel(sandbox);
+		root_add_private(sandbox);
 	}
+	sandbox->own_io = openat(sandbox->proc, "self/io", O_RDONLY | O_CLOEXEC);
 	program_await_network(sandbox, program);
 	report_socket = CW_WIRE_SOCKET;
 	say_hello(sandbox);
-	if (sandbox->isolated)
-		root_add_private(sandbox);
-	sandbox->own_io = openat(sandbox->proc, "self/io", O_RDONLY | O_CLOEXEC);
 }
 
 /* A spare waits here for long, and must not outlive any process that it depends on. */
