@@ -186,8 +186,8 @@ def test_nothing_outlives_callward(subject, signo):
     with started(subject.scene, "--", subject.probe, *steps) as process:
         assert process.stdout.readline() == b"started\n"
         family = descendants(process.pid)
-        cgroups = cgroups_of(family)
-        if signo and family and os.access(CGROUPS / "pids/tasks", os.W_OK):
+        cgroups, may_make = cgroups_of(family), os.access(CGROUPS / "pids/tasks", os.W_OK)
+        if signo and family and subject.executor.has_cgroups and may_make:
             assert cgroups and all(map(Path.exists, cgroups))
         if signo:
             process.send_signal(signo)

@@ -30,6 +30,8 @@ class Executor:
     # Whether the program can start others, and can reach the host's files at all.
     forks: bool = True
     has_files: bool = True
+    # Whether its processes on the host get cgroups of their own, where those can be made.
+    has_cgroups: bool = True
     # Whether the first case runs under the sanitizers too.
     sanitized: bool = True
 
