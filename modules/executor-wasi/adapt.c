@@ -8,6 +8,7 @@
 #define GUARDS_MAX 64
 
 enum section {
+	CUSTOM = 0,
 	TYPES = 1,
 	IMPORTS = 2,
 	FUNCTIONS = 3,
@@ -91,10 +92,15 @@ static void read_import(struct adapter *adapter, struct reader *in)
 
 static bool survey(struct adapter *adapter, struct reader in)
 {
+	bool seen[UINT8_MAX + 1] = { false };
+
 	while (in.at < in.end && !in.has_failed) {
 		const uint8_t id = wasm_byte(&in);
 		struct reader section = wasm_part(&in);
 
+		/* Each repeat, of three bytes, would get all that is added to its section. */
+		in.has_failed |= id != CUSTOM && seen[id];
+		seen[id] = true;
 		if (id == TYPES)
 			adapter->types = wasm_number(&section);
 		if (id == FUNCTIONS)

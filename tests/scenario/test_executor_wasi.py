@@ -98,7 +98,7 @@ def test_every_kind_of_instruction_survives_the_guards(scene):
 def test_a_damaged_module_is_refused_or_left_to_the_runtime(scene, module):
     """The stand-in runs nothing, so this tries only the reading of modules."""
     whole, chance = module.read_bytes(), random.Random(1)
-    modules = [whole[:100], whole.replace(b"wasi_snap", b"wasix_nap")]
+    modules = [whole[:100], whole.replace(b"wasi_snap", b"wasix_nap"), whole + b"\x0a\1\0"]
     for at in chance.sample(range(8, 4000), 20):
         modules.append(whole[:at] + b"\xff" * 6 + whole[at + 6:])
     for i, text in enumerate(modules):
@@ -106,7 +106,7 @@ def test_a_damaged_module_is_refused_or_left_to_the_runtime(scene, module):
     configure(scene, stand_in(scene, "true"))
     found = [codes(verdict) for verdict in
              scene.submit_all("run", [[f"./{i}.wasm"] for i in range(len(modules))])]
-    assert found[:2] == [["not-wasm"]] * 2
+    assert found[:3] == [["not-wasm"]] * 3
     assert all(each in ([], ["not-wasm"]) for each in found)
 
 
