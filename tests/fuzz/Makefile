@@ -12,7 +12,7 @@ CFLAGS = -O1
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # Only gcc defines the last, which makes an arena show the sanitizer where each item ends.
 CPPFLAGS := -D_GNU_SOURCE -I. -Iinclude -I$(OUT) $(shell pkg-config --cflags lua5.4 hiredis) \
-	-D__SANITIZE_ADDRESS__
+	-DPROGRAMS_TO_BINDIR='""' -D__SANITIZE_ADDRESS__
 LINK = $(CC) -fuse-ld=lld $(SANITIZERS) -Wl,--as-needed -o $@
 LIBS := $(shell pkg-config --libs yaml-0.1 jansson libsodium libidn2 lua5.4 libpcre2-8 libcurl) \
 	-lpg_query -lm
@@ -20,7 +20,7 @@ LIBS := $(shell pkg-config --libs yaml-0.1 jansson libsodium libidn2 lua5.4 libp
 objects = $(patsubst %.c,$(OUT)/objects/%.o,$(wildcard $(1)))
 
 # What a target is linked with beside the library.
-audit_sources = modules/audit/format.c modules/audit/tail.c tools/common/cli.c tools/common/print.c \
+audit_sources = modules/audit/format.c modules/audit/tail.c tools/common/*.c \
 	$(patsubst %,tools/audit/%.c,chain chart describe page reader record summary tally)
 guest_sources = tests/fuzz/targets/guest/*.c modules/executor-e2b/task.c \
 	$(patsubst %,modules/executor-vm/%.c,job protocol upper) \
@@ -34,6 +34,7 @@ policy_sources = modules/store-redis/address.c
 proxy_sources = $(patsubst %,modules/executor/egress/%.c,framing head hello http refusal relay \
 	request socks stream tunnel)
 signatures_sources = $(patsubst %,modules/signed-tool/%.c,copy manifest proof)
+wasm_sources = $(patsubst %,modules/executor-wasi/%.c,adapt guard wasm)
 
 # These talk to scripts in memory, and open no socket.
 $(call objects,modules/executor/egress/stream.c modules/executor-e2b/task.c): \

@@ -196,6 +196,20 @@ def launcher():
     yield from (bytes([kind, 0, 1, 0, 0, 0, 7]) + b"text" for kind in (1, 3, 5))
 
 
+def wasm():
+    def part(content):
+        return bytes([len(content)]) + content
+
+    def section(kind, *entries):
+        return bytes([kind]) + part(bytes([len(entries)]) + b"".join(entries))
+
+    imports = [part(b"wasi_") + part(name) + b"\0\0" for name in (b"path_open", b"fd_close")]
+    start = (section(1, b"\x60\0\0") + section(2, *imports, b"\0\0\2\1\1\1") + section(3, b"\0")
+             + section(7, b"\0\0\2") + section(9, b"\0\x41\0\x0b\1\0"))
+    for code in [b"\x10\0", b"\2\x40\x0e\1\0\0\x0b", b"\x28\2\0", b"\xfc\x0a\0\0", b"\xfd\0\0\0"]:
+        yield start + section(10, part(b"\1\1\x7f" + code + b"\x0b"))
+
+
 def main(folder, *targets):
     for target in targets:
         seeds = Path(folder, target, "seeds")
