@@ -35,6 +35,8 @@ int cw_action_add_path(struct cw_call *call, const char *kind, struct cw_str cwd
 	struct cw_value *fields = cw_new_map(arena);
 	struct cw_str path = { 0 };
 
+	if (call->too_many_actions)
+		return 0;
 	if (given.ptr && (cwd.ptr || cw_str_starts(given, "/")) &&
 	    cw_path_resolve(arena, cwd.ptr ? cwd : cw_str_of("/"), given,
 			    call->lexical ? CW_RESOLVE_LEXICAL : how, &path, err) < 0)

@@ -13,6 +13,9 @@
 #define BUDGET_BASE 1000000
 #define BUDGET_PER_BYTE 32
 
+/* For all mappers together, whatever the call's size. Looking at the disk counts too. */
+#define MEMORY_MAX ((size_t)512 * 1024 * 1024)
+
 struct mapping {
 	struct cw_call *call;
 	const struct cw_argument *argument;
@@ -230,7 +233,7 @@ static int map_value(struct mapping *mapping, const struct cw_value *value)
 	if (mapping->argument->mapper)
 		return map_by_module(mapping, value);
 	if (value->type == CW_TYPE_LIST && meaning >= CW_MEANS_URL) {
-		for (size_t i = 0; i < value->count; i++)
+		for (size_t i = 0; i < value->count && !mapping->call->too_many_actions; i++)
 			if (map_value(mapping, value->items[i]) < 0)
 				return -1;
 		return 0;
@@ -252,8 +255,8 @@ void cw_call_map_tool(struct cw_call *call)
 	cw_action_add(call, "tool", fields, NULL);
 }
 
-int cw_call_map(struct cw_call *call, const struct cw_tool *tool, const char **code,
-		struct cw_error *err)
+static int map_arguments(struct cw_call *call, const struct cw_tool *tool, const char **code,
+			 struct cw_error *err)
 {
 	*code = "bad-argument";
 	for (; tool; tool = tool->also) {
@@ -276,4 +279,15 @@ int cw_call_map(struct cw_call *call, const struct cw_tool *tool, const char **c
 		}
 	}
 	return 0;
+}
+
+int cw_call_map(struct cw_call *call, const struct cw_tool *tool, const char **code,
+		struct cw_error *err)
+{
+	int rc;
+
+	cw_arena_allow(call->arena, MEMORY_MAX);
+	rc = map_arguments(call, tool, code, err);
+	cw_arena_allow(call->arena, SIZE_MAX);
+	return rc;
 }

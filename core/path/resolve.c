@@ -1,5 +1,6 @@
 /* Finds the path that a name really reaches, as the kernel would for the tool. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -8,9 +9,14 @@
 #include "core/util/arena.h"
 #include "core/util/error.h"
 
-#define LINKS_MAX 40 /* as in the kernel */
+#define LINKS_MAX 40    /* as in the kernel */
+#define WALK_MAX 256    /* bytes of folders that the kernel is made to walk again for each part */
+#define LOOKUP_COST 128 /* in bytes of the arena's allowance, beside those of the name */
 
 struct resolver {
+	struct cw_arena *arena;
+	int folder; /* the first `folder_len` bytes of `done`, open; or AT_FDCWD */
+	size_t folder_len;
 	char done[PATH_MAX]; /* resolved so far; the root is "" */
 	size_t len;
 	size_t missing;          /* how many of its last parts do not exist */
@@ -71,10 +77,41 @@ static bool is_process_link(struct cw_str path)
 	return false;
 }
 
+static void set_folder(struct resolver *r, int folder, size_t len)
+{
+	if (r->folder != AT_FDCWD)
+		close(r->folder);
+	r->folder = folder;
+	r->folder_len = len;
+}
+
+static const char *from_folder(const struct resolver *r)
+{
+	return r->done + r->folder_len + (r->folder_len > 0);
+}
+
+/* Walking each of a deep path's prefixes from the root would take quadratic time. */
+static void open_parent_if_far(struct resolver *r)
+{
+	char *last = memrchr(r->done, '/', r->len);
+	size_t len = (size_t)(last - r->done);
+	int folder;
+
+	if (len - r->folder_len <= WALK_MAX)
+		return;
+	*last = '\0';
+	folder = openat(r->folder, from_folder(r), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	*last = '/';
+	if (folder >= 0)
+		set_folder(r, folder, len);
+}
+
 static void drop_part(struct resolver *r)
 {
 	while (r->len > 0 && r->done[--r->len] != '/')
 		continue;
+	if (r->len < r->folder_len)
+		set_folder(r, AT_FDCWD, 0);
 	if (r->missing > 0)
 		r->missing--;
 }
@@ -92,8 +129,13 @@ static const char *go_up(struct resolver *r)
 static const char *follow_link(struct resolver *r)
 {
 	char target[PATH_MAX];
-	ssize_t len = readlink(r->done, target, sizeof(target));
+	ssize_t len;
 
+	/* Forty long links make 80,000 parts of one short name. */
+	if (!cw_arena_spend(r->arena, LOOKUP_COST + r->len - r->folder_len))
+		return "too many names have been looked up";
+	open_parent_if_far(r);
+	len = readlinkat(r->folder, from_folder(r), target, sizeof(target));
 	if (len < 0 && errno == EINVAL)
 		return NULL;
 	if (len < 0 && errno != ENOENT && errno != ENOTDIR && errno != EACCES)
@@ -111,8 +153,7 @@ static const char *follow_link(struct resolver *r)
 	r->rest = cw_str_span(r->text, len + r->rest.len);
 	if (target[0] == '/')
 		r->len = 0;
-	else
-		drop_part(r);
+	drop_part(r);
 	return NULL;
 }
 
@@ -170,9 +211,10 @@ static const char *resolve(struct resolver *r, struct cw_str base, struct cw_str
 int cw_path_resolve(struct cw_arena *arena, struct cw_str base, struct cw_str given,
 		    enum cw_resolve how, struct cw_str *path, struct cw_error *err)
 {
-	struct resolver r = { .how = how };
+	struct resolver r = { .arena = arena, .folder = AT_FDCWD, .how = how };
 	const char *cause = resolve(&r, base, given);
 
+	set_folder(&r, AT_FDCWD, 0);
 	if (cause)
 		return cw_fail(err, NULL, "cannot resolve the path \"%.*s\": %s",
 			       given.len > 200 ? 200 : (int)given.len, given.ptr, cause);

@@ -30,6 +30,7 @@ struct cw_arena {
 	char *next;
 	size_t room;
 	size_t total;
+	size_t allowance; /* for further blocks, and for work that counts as memory */
 	bool failed;
 	alignas(max_align_t) char first[];
 };
@@ -39,7 +40,9 @@ struct cw_arena *cw_arena_new(void)
 	struct cw_arena *arena = malloc(sizeof(*arena) + FIRST_BLOCK);
 
 	if (arena)
-		*arena = (struct cw_arena){ .next = arena->first, .room = FIRST_BLOCK };
+		*arena = (struct cw_arena){ .next = arena->first,
+					    .room = FIRST_BLOCK,
+					    .allowance = ARENA_MAX };
 	return arena;
 }
 
@@ -67,6 +70,23 @@ void cw_arena_spoil(struct cw_arena *arena)
 		arena->failed = true;
 }
 
+void cw_arena_allow(struct cw_arena *arena, size_t bytes)
+{
+	if (arena)
+		arena->allowance =
+			bytes < ARENA_MAX - arena->total ? bytes : ARENA_MAX - arena->total;
+}
+
+bool cw_arena_spend(struct cw_arena *arena, size_t bytes)
+{
+	if (!arena || bytes > arena->allowance) {
+		cw_arena_spoil(arena);
+		return false;
+	}
+	arena->allowance -= bytes;
+	return true;
+}
+
 __attribute__((noinline)) static void *take_from_new_block(struct cw_arena *arena, size_t size)
 {
 	size_t spare = arena->total + FIRST_BLOCK;
@@ -77,7 +97,7 @@ __attribute__((noinline)) static void *take_from_new_block(struct cw_arena *aren
 	/* A large item gets a block to itself, and the block in use keeps its room. */
 	if (size > spare)
 		spare = 0;
-	if (size + spare <= ARENA_MAX - arena->total)
+	if (cw_arena_spend(arena, size + spare))
 		block = malloc(sizeof(*block) + size + spare);
 	if (!block) {
 		arena->failed = true;
