@@ -103,30 +103,32 @@ static struct cw_str stem_of(const struct cw_entry *entry)
 	return cw_str_span(file, strcspn(file, "."));
 }
 
+static struct cw_str among_module(const struct cw_setup *setup, struct cw_str text)
+{
+	return cw_arena_format(setup->arena, "%s/%.*s", setup->entry->module.name, (int)text.len,
+			       text.ptr);
+}
+
 /* Its name, or else its file's and its number among that module's entries: "default.1". */
 static int choose_key(struct cw_setup *setup, const struct cw_value *name, struct cw_error *err)
 {
-	const struct cw_policy *policy = setup->policy;
 	struct cw_entry *entry = setup->entry;
-	struct cw_str stem = stem_of(entry);
-	unsigned number = 1;
+	struct cw_str stem = stem_of(entry), kin = among_module(setup, stem), key;
+	const struct cw_entry *other = cw_table_get(&setup->last_by_stem, kin);
 
-	if (name)
-		entry->key = cw_key_part(setup->arena, name->text);
-	for (size_t i = 0; i < entry->index; i++) {
-		const struct cw_entry *other = policy->entries[i];
-
-		if (strcmp(other->module.name, entry->module.name) != 0)
-			continue;
-		if (name && cw_str_equal(other->key, entry->key))
-			return cw_fail(err, name, "the entry at %s:%u has this name too",
-				       other->written->file, other->written->line);
-		number += cw_str_equal(stem_of(other), stem);
-	}
-	if (!name)
-		entry->key =
-			cw_key_part(setup->arena, cw_arena_format(setup->arena, "%.*s.%u",
-								  (int)stem.len, stem.ptr, number));
+	entry->number = other ? other->number + 1 : 1;
+	entry->key = cw_key_part(setup->arena,
+				 name ? name->text
+				      : cw_arena_format(setup->arena, "%.*s.%u", (int)stem.len,
+							stem.ptr, entry->number));
+	if (entry->file == 0)
+		return 0; /* the store, or a default: not in the stack */
+	key = among_module(setup, entry->key);
+	if (name && (other = cw_table_get(&setup->by_key, key)))
+		return cw_fail(err, name, "the entry at %s:%u has this name too",
+			       other->written->file, other->written->line);
+	cw_table_put(setup->arena, &setup->last_by_stem, kin, entry);
+	cw_table_put(setup->arena, &setup->by_key, key, entry);
 	return 0;
 }
 

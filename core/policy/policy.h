@@ -33,7 +33,8 @@ struct cw_entry {
 	bool needs_close;
 	enum cw_control control;
 	size_t index;
-	unsigned file; /* which of the policy's files holds it, from 1 */
+	unsigned file;   /* which of the policy's files holds it, from 1 */
+	unsigned number; /* among its module's entries in files of that name, from 1 */
 	struct cw_str key;
 	const struct cw_value *written;
 	const struct cw_value *options;
@@ -86,6 +87,7 @@ struct cw_setup {
 	struct cw_str folder; /* of the file that holds it */
 	/* NULL for a default, which comes too late to add to the digest or to the protection. */
 	crypto_generichash_state *hash;
+	struct cw_table by_key, last_by_stem; /* the stack so far, under "MODULE/..." */
 };
 
 /* What to load. These outlive the loading. */

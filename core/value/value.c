@@ -1,5 +1,9 @@
 #include "core/value/value.h"
 
+#include "core/util/table.h"
+
+#define SEARCHED_MAX 32 /* members; a map with more is given an index when one is put */
+
 bool cw_value_bool(const struct cw_value *value)
 {
 	return value && value->type == CW_TYPE_BOOL && value->truth;
@@ -207,10 +211,32 @@ void cw_map_add(struct cw_arena *arena, struct cw_value *map, struct cw_str key,
 	map->members = members;
 }
 
+/* The index takes in the members that were added since it was last used. Keys do not repeat. */
+static struct cw_member *member_indexed(struct cw_arena *arena, struct cw_value *map,
+					struct cw_str key)
+{
+	const size_t *place;
+
+	if (!map->places && !(map->places = cw_arena_alloc(arena, 1, sizeof(*map->places))))
+		return NULL;
+	for (size_t i = map->places->count; i < map->count; i++) {
+		size_t *added = cw_arena_alloc(arena, 1, sizeof(*added));
+
+		if (!added)
+			return NULL;
+		*added = i;
+		cw_table_put(arena, map->places, map->members[i].key, added);
+	}
+	place = cw_table_get(map->places, key);
+	return place ? &map->members[*place] : NULL;
+}
+
 void cw_map_put(struct cw_arena *arena, struct cw_value *map, const char *key,
 		const struct cw_value *member)
 {
-	struct cw_member *old = cw_value_member(map, cw_str_of(key));
+	bool is_large = cw_value_type(map) == CW_TYPE_MAP && map->count > SEARCHED_MAX;
+	struct cw_member *old = is_large ? member_indexed(arena, map, cw_str_of(key))
+					 : cw_value_member(map, cw_str_of(key));
 
 	if (old)
 		old->value = member ? member : &null_value;

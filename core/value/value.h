@@ -19,9 +19,14 @@ struct cw_value {
 	enum cw_type type;
 	unsigned line;
 	const char *file;
-	/* A string; or a YAML scalar of another type as it was written, so that 010 can stay text.
-	 */
-	struct cw_str text;
+	union {
+		/* A string; or another YAML scalar as it was written, so that 010 can stay text. */
+		struct cw_str text;
+		struct {
+			const char *no_text;
+			struct cw_table *places; /* of the keys of a large map, for cw_map_put */
+		};
+	};
 	size_t count;
 	union {
 		bool truth;
