@@ -9,6 +9,8 @@ struct cw_sh_bindings {
 	const struct cw_sh_binding *binding; /* or NULL */
 	const struct cw_sh_bindings *below[2];
 	unsigned marks; /* of this binding and all below it */
+	/* A tree with the same names that a join has found this one to cover, or NULL. */
+	const struct cw_sh_bindings *covers;
 };
 
 static const struct cw_sh_bindings empty;
@@ -77,6 +79,7 @@ static const struct cw_sh_bindings *renew(struct cw_shell *sh, const struct cw_s
 	    !(copy = cw_sh_alloc(sh, 1, sizeof(*copy))))
 		return old;
 	*copy = node;
+	copy->covers = NULL;
 	copy->marks = (node.binding ? node.binding->marks : 0) | or_empty(node.below[0])->marks |
 		      or_empty(node.below[1])->marks;
 	return copy;
@@ -146,16 +149,26 @@ const struct cw_sh_bindings *cw_sh_lose_bindings(struct cw_shell *sh,
 	return renew(sh, tree, node);
 }
 
-/* `ours` is a part of the tree of `a`, and `theirs` the same part of that of `b`. */
+static bool covers(const struct cw_sh_bindings *ours, const struct cw_sh_bindings *theirs)
+{
+	return ours == theirs || (ours && theirs && ours->covers == theirs);
+}
+
+/*
+ * `ours` is a part of the tree of `a`, and `theirs` the same part of that of `b`. The state for a
+ * trap is joined with each later one, and would be walked whole each time but for `covers`. What a
+ * missing name means depends on the rest of its state, so a join that meets one is not remembered.
+ */
 static const struct cw_sh_bindings *join(struct cw_shell *sh, const struct cw_sh_state *a,
 					 const struct cw_sh_bindings *ours,
 					 const struct cw_sh_state *b,
 					 const struct cw_sh_bindings *theirs)
 {
 	struct cw_sh_bindings node = *or_empty(ours);
-	const struct cw_sh_bindings *other = or_empty(theirs);
+	const struct cw_sh_bindings *other = or_empty(theirs), *joined;
+	bool same_names = other->binding || !node.binding;
 
-	if (ours == theirs || !cw_sh_spend(sh, 1))
+	if (covers(ours, theirs) || !cw_sh_spend(sh, 1))
 		return ours;
 	if (node.binding != other->binding) {
 		struct cw_sh_binding wider = node.binding ? *node.binding : *other->binding;
@@ -163,9 +176,14 @@ static const struct cw_sh_bindings *join(struct cw_shell *sh, const struct cw_sh
 		if (cw_sh_widen(sh, &wider, node.binding ? b : a) || !node.binding)
 			node.binding = keep(sh, &wider);
 	}
-	for (size_t side = 0; side < CW_COUNT(node.below); side++)
+	for (size_t side = 0; side < CW_COUNT(node.below); side++) {
 		node.below[side] = join(sh, a, node.below[side], b, other->below[side]);
-	return renew(sh, ours, node);
+		same_names &= covers(node.below[side], other->below[side]);
+	}
+	joined = renew(sh, ours, node);
+	if (joined && same_names)
+		((struct cw_sh_bindings *)joined)->covers = theirs;
+	return joined;
 }
 
 const struct cw_sh_bindings *cw_sh_join_bindings(struct cw_shell *sh, const struct cw_sh_state *a,
