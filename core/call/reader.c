@@ -167,12 +167,12 @@ static int measure(struct cw_reader *reader, struct scan *scan, struct cw_error 
 		if (scan->len > 0 && at[-1] == '\n' && is_cut_short(scan, first, *at))
 			break;
 		take(scan, *at);
-		if (bracketed && scan->depth == 0)
-			break;
 		if (scan->len > (first == '[' ? WHOLE_MAX : CW_CALL_MAX))
 			return cw_fail(err, NULL, "line %zu: larger than the limit of %s",
 				       reader->line,
 				       first == '[' ? "64MiB for an array" : "16MiB for a call");
+		if (bracketed && scan->depth == 0)
+			break;
 	}
 	return rc < 0 ? -1 : 0;
 }

@@ -278,7 +278,7 @@ static const struct cw_value *read_value(struct reading *reading, unsigned depth
 
 	if (cw_arena_failed(reading->arena))
 		return NULL;
-	if (reading->values++ > CW_JSON_VALUES_MAX) {
+	if (reading->values++ >= CW_JSON_VALUES_MAX) {
 		cw_fail(reading->err, NULL, "the JSON has more values than the limit of %d",
 			CW_JSON_VALUES_MAX);
 		return NULL;
