@@ -2,6 +2,8 @@
 #ifndef CW_EXECUTOR_H
 #define CW_EXECUTOR_H
 
+#include <stdatomic.h>
+
 #include "egress/egress.h"
 #include "files/stage.h"
 #include "files/view.h"
@@ -33,6 +35,7 @@ struct settings {
 	struct cw_str programs, state;
 	struct cw_launchers launchers;
 	_Atomic(struct cw_pool *) pool; /* NULL until one is asked for */
+	atomic_bool had_aliases;        /* the last view differed from its draft */
 };
 
 struct job {

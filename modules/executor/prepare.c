@@ -43,9 +43,19 @@ static int plan_files(struct job *job)
 		if (!job->stage)
 			return job_refuse(job, "cannot-stage", "%s", err.message);
 	}
-	if (cw_view_plan(cw, job->run, job->system.paths, job->is_overlaid, &job->view, &err) < 0)
+	if (cw_view_draft(cw, job->run, job->system.paths, job->is_overlaid, &job->view, &err) < 0)
 		return job_refuse(job, "cannot-hold-paths", "%s", err.message);
 	return 0;
+}
+
+/* Returns 1 if that changed the view, 0 or -1. */
+static int complete_view(struct job *job)
+{
+	struct cw_error err;
+	int rc = cw_view_complete(&job->view, &err);
+
+	job->settings->had_aliases = rc > 0;
+	return rc < 0 ? job_refuse(job, "cannot-hold-paths", "%s", err.message) : rc;
 }
 
 static int open_streams(struct job *job)
@@ -116,30 +126,60 @@ static int await_ready(struct job *job)
 	return host_check_ready(job);
 }
 
-static int get_launcher(struct job *job)
+static int start_launcher(struct job *job)
 {
+	struct cw_launchers *launchers = &job->settings->launchers;
 	char *variables[3] = { cw_launcher_variable(CW_LAUNCHER_CGROUP) };
 
-	job->is_spare = cw_pool_take(job->settings->pool, &job->launcher, &job->system);
+	variables[variables[0] != NULL] = cw_launcher_variable(CW_LAUNCHER_TMPDIR);
+	if (job->poll >= 0 && cw_launcher_start(launchers, variables, &job->launcher) == 0)
+		return 0;
+	return job_refuse(job, "sandbox-failed", "cannot start %s: %m", launchers->path);
+}
+
+static int get_launcher(struct job *job)
+{
+	job->is_spare =
+		job->poll >= 0 && cw_pool_take(job->settings->pool, &job->launcher, &job->system);
 	if (job->is_spare)
 		return 0;
-	variables[variables[0] != NULL] = cw_launcher_variable(CW_LAUNCHER_TMPDIR);
-	if (cw_launcher_start(&job->settings->launchers, variables, &job->launcher) < 0)
+	if (start_launcher(job) < 0)
 		return -1;
 	cw_system_list(&job->system);
 	return 0;
 }
 
+static int instruct_launcher(struct job *job)
+{
+	return meet_launcher(job) < 0 ? -1 : plan_send(job);
+}
+
+/*
+ * A spare has nothing else to do, so it mounts the draft while the view is completed. If that
+ * changes anything, the spare is destroyed before it has run anything, and a fresh one gets the
+ * view.
+ */
+static int send_view(struct job *job)
+{
+	int rc;
+
+	if (!job->is_spare || job->settings->had_aliases)
+		return complete_view(job) < 0 ? -1 : instruct_launcher(job);
+	rc = instruct_launcher(job) < 0 ? -1 : complete_view(job);
+	if (rc <= 0)
+		return rc;
+	cw_launcher_dismiss(&job->settings->launchers, &job->launcher, false);
+	cw_egress_free(job->egress);
+	job->egress = NULL;
+	job->is_spare = false;
+	return start_launcher(job) < 0 ? -1 : instruct_launcher(job);
+}
+
 /* The launcher starts first, to make its namespaces while the view is worked out. */
 enum cw_vote job_prepare(struct job *job)
 {
-	if (job->poll < 0 || get_launcher(job) < 0) {
-		job_refuse(job, "sandbox-failed", "cannot start %s: %m",
-			   job->settings->launchers.path);
-		return CW_VOTE_DENY;
-	}
-	if (task_read(job) < 0 || plan_files(job) < 0 || open_streams(job) < 0 ||
-	    meet_launcher(job) < 0 || plan_send(job) < 0 || await_ready(job) < 0)
+	if (get_launcher(job) < 0 || task_read(job) < 0 || plan_files(job) < 0 ||
+	    open_streams(job) < 0 || send_view(job) < 0 || await_ready(job) < 0)
 		return CW_VOTE_DENY;
 	return CW_VOTE_ALLOW;
 }

@@ -5,7 +5,7 @@
  *	module:          PLAN           GO  SIGNAL...
  *
  * FAILED may take the place of any message of the launcher's. Up to HELLO it knows nothing of the
- * call, so a launcher may be started before there is one.
+ * call, so a launcher may be started before there is one (pool.h).
  */
 #ifndef CW_EXECUTOR_WIRE_H
 #define CW_EXECUTOR_WIRE_H

@@ -90,6 +90,19 @@ def test_files_and_limits_are_those_of_the_call(scene):
         assert (result["stdout"], result["limit"]) == ("20\n", "disk")
 
 
+def test_a_new_name_for_a_hidden_file_is_hidden_too(scene):
+    """The first such call finds it while its spare is being mounted, and the second before."""
+    allow_programs(scene, paths="write: [.], deny: ['**/.env']")
+    with serving(scene, "--pool", "1") as server:
+        [tree] = warm(server)
+        os.link(scene.write(".env", "dummy secret"), scene.workspace / "alias")
+        first = run(server, "cat alias")
+        await_end(tree)
+        for result in first, in_spare(server, "cat alias"):
+            assert result["stdout"] == "" and "Permission denied" in result["stderr"]
+            assert "egress-proxy" in result["protections"]
+
+
 @pytest.mark.parametrize("victim", range(3), ids=["keeper", "supervisor", "program"])
 def test_a_broken_spare_is_passed_over(scene, victim):
     allow_programs(scene)

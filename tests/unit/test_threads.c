@@ -186,6 +186,8 @@ static int set_up(void **state)
 	rig.engine = cw_engine_open("policy.yaml", &err);
 	rig.caller = rig.engine ? cw_caller_new("work", &err) : NULL;
 	expect(&rig, rig.caller != NULL, err.message);
+	if (rig.engine)
+		cw_engine_set_pool(rig.engine, 2);
 	return rig.caller ? 0 : -1;
 }
 

@@ -247,16 +247,12 @@ static int search_view(struct aliases *a)
 
 int cw_aliases_mark(struct cw_view_notes *plan)
 {
-	struct aliases a = { .plan = plan };
+	struct aliases a = { .plan = plan, .marks = plan->marks };
 
-	cw_marks_settle(plan);
-	a.marks = plan->marks;
 	if (guard_marks(&a) < 0 || guard_listed(&a, "forbidden") < 0 ||
 	    guard_listed(&a, "protected") < 0)
 		return -1;
 	if (a.guarded.count > 0 && search_view(&a) < 0)
 		return -1;
-	if (plan->marks.count > a.marks.count)
-		cw_marks_settle(plan);
-	return 0;
+	return plan->marks.count > a.marks.count;
 }

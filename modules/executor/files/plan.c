@@ -211,8 +211,27 @@ static int find_marks(struct cw_view_notes *plan)
 	return mark_shown(plan) < 0 ? -1 : cw_walk_run(&plan->walk);
 }
 
-int cw_view_plan(const struct cw_host *cw, struct cw_run *run, const char *const *shown,
-		 bool overlaid, struct cw_view *view, struct cw_error *err)
+/* Ends a step whose outcome is `rc`, and makes the mounts if it has changed the marks. */
+static int end_step(struct cw_view *view, int rc)
+{
+	struct cw_view_notes *plan = view->notes;
+	const struct cw_files *files = &plan->files;
+
+	if (rc > 0) {
+		cw_marks_settle(plan);
+		if (cw_marks_to_mounts(plan, view) < 0)
+			rc = -1;
+	}
+	if (rc >= 0 && files->cw->arena_failed(files->arena))
+		rc = files->cw->fail(files->err, NULL,
+				     "out of memory, or too many patterns fit one path");
+	if (rc < 0)
+		cw_view_release(view);
+	return rc;
+}
+
+int cw_view_draft(const struct cw_host *cw, struct cw_run *run, const char *const *shown,
+		  bool overlaid, struct cw_view *view, struct cw_error *err)
 {
 	struct cw_files files = cw_files_of(cw, run, err);
 	struct cw_view_notes *plan = cw->alloc(files.arena, 1, sizeof(*plan));
@@ -230,13 +249,21 @@ int cw_view_plan(const struct cw_host *cw, struct cw_run *run, const char *const
 			  .visit = visit,
 			  .unreadable = hide_unreadable },
 	};
-	if (cw_missing_make_roots(plan) < 0 || cw_missing_guard(plan) < 0 || find_marks(plan) < 0 ||
-	    cw_aliases_mark(plan) < 0 || cw_marks_to_mounts(plan, view) < 0)
-		goto failed;
-	if (!cw->arena_failed(files.arena))
-		return 0;
-	cw->fail(err, NULL, "out of memory, or too many patterns fit one path");
-failed:
-	cw_view_release(view);
-	return -1;
+	if (cw_missing_make_roots(plan) < 0 || cw_missing_guard(plan) < 0 || find_marks(plan) < 0)
+		return end_step(view, -1);
+	return end_step(view, 1) < 0 ? -1 : 0;
+}
+
+int cw_view_complete(struct cw_view *view, struct cw_error *err)
+{
+	view->notes->files.err = err;
+	return end_step(view, cw_aliases_mark(view->notes));
+}
+
+int cw_view_plan(const struct cw_host *cw, struct cw_run *run, const char *const *shown,
+		 bool overlaid, struct cw_view *view, struct cw_error *err)
+{
+	if (cw_view_draft(cw, run, shown, overlaid, view, err) < 0)
+		return -1;
+	return cw_view_complete(view, err) < 0 ? -1 : 0;
 }

@@ -46,7 +46,7 @@ int cw_marks_add(struct cw_view_notes *plan, struct cw_str path, enum cw_access 
 /* Sorts the marks, and keeps only those that change something. */
 void cw_marks_settle(struct cw_view_notes *plan);
 
-/* Marks the other names of protected files. The marks are settled before and after. */
+/* Adds to settled marks the other names of protected files. Returns 1 if there are any, 0 or -1. */
 int cw_aliases_mark(struct cw_view_notes *plan);
 
 int cw_marks_to_mounts(struct cw_view_notes *plan, struct cw_view *view);

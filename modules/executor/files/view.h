@@ -31,6 +31,15 @@ struct cw_view {
 int cw_view_plan(const struct cw_host *cw, struct cw_run *run, const char *const *shown,
 		 bool overlaid, struct cw_view *view, struct cw_error *err);
 
+/*
+ * The same in two steps, for an executor that has other work to overlap with the second. A draft
+ * leaves out the other names of protected files, so nothing may run in it unless completing it
+ * returns 0. That returns 1 if the view has changed, or -1.
+ */
+int cw_view_draft(const struct cw_host *cw, struct cw_run *run, const char *const *shown,
+		  bool overlaid, struct cw_view *view, struct cw_error *err);
+int cw_view_complete(struct cw_view *view, struct cw_error *err);
+
 /* After a direct run: adds to the list `violations` what it made that the policy refuses. */
 void cw_view_review(const struct cw_host *cw, struct cw_run *run, const struct cw_view *view,
 		    struct cw_value *violations);

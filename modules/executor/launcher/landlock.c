@@ -126,8 +126,7 @@ static void allow_reading(const struct ruleset *rules, const char *path)
 
 static void allow_on_host(struct ruleset *rules, const struct sandbox *sandbox)
 {
-	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
-					       "/dev/random", "/dev/urandom", "/dev/tty" };
+	static const char *const devices[] = { DEVICES };
 	/* The sandbox has no copies of these, and no /proc but the host's. */
 	static const char *const facts[] = { "/etc/passwd", "/etc/group",    "/etc/nsswitch.conf",
 					     "/etc/hosts",  "/proc/cpuinfo", "/proc/meminfo",

@@ -79,6 +79,9 @@ struct sandbox {
 	struct plan plan;
 };
 
+/* The host's devices that every sandbox can use. */
+#define DEVICES "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"
+
 /* support.c */
 
 /* Where `fail` sends its message. */

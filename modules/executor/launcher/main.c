@@ -66,7 +66,7 @@ static bool keep(struct sandbox *sandbox)
 			 strerror(errno));
 	close(pair[1]);
 
-	/* Meanwhile the supervisor is busy with its network and its mounts. */
+	/* Meanwhile the supervisor makes the rest of its namespaces. */
 	cgroups_make(&sandbox->cgroups, sandbox->proc, getenv("CALLWARD_CGROUP"));
 	cgroups_send(&sandbox->cgroups, pair[0]);
 	refused = cw_wire_receive(pair[0], &message, NULL) > 0;

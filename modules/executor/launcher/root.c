@@ -67,8 +67,7 @@ static void restrict_mounts(const char *place, unsigned flags, uint64_t set, uin
 
 static void add_devices(const struct sandbox *sandbox)
 {
-	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
-					       "/dev/random", "/dev/urandom", "/dev/tty" };
+	static const char *const devices[] = { DEVICES };
 
 	add_folder(sandbox, "/dev");
 	add_folder(sandbox, "/dev/pts");

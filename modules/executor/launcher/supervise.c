@@ -140,8 +140,7 @@ static void report(struct run *run, int64_t ended_ms)
 	message.done.cpu_ms = run->meter.cpu_ms;
 	message.done.wall_ms = ended_ms - run->meter.started_ms;
 	message.done.memory_bytes = run->meter.memory_bytes;
-	/* So an embedder can exit on this message, without waiting for the keeper, and leave none.
-	 */
+	/* An embedder may exit on this message, without waiting for the keeper. */
 	if (run->sandbox->isolated && !(run->sandbox->plan.flags & CW_PLAN_SPARE))
 		cgroups_remove(&run->sandbox->cgroups);
 	cw_wire_send(CW_WIRE_SOCKET, &message, NULL);

@@ -17,8 +17,7 @@ enum {
 
 static int failure;
 
-/* A process may be gone, or hide its files. Other errors would pass for a process that uses
- * nothing. */
+/* A process may be gone, or hide its files. Other errors would pass for an idle process. */
 static ssize_t noted(ssize_t result)
 {
 	if (result < 0 && (errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == EIO))
