@@ -52,6 +52,17 @@ static bool is_ours(const struct cw_pool *pool)
 	return pool && pool->owner == getpid();
 }
 
+static void destroy(struct cw_pool *pool)
+{
+	if (pool->wake >= 0)
+		close(pool->wake);
+	if (pool->mounts >= 0)
+		close(pool->mounts);
+	pthread_mutex_destroy(&pool->lock);
+	free(pool->cgroup);
+	free(pool);
+}
+
 struct cw_pool *cw_pool_new(struct cw_launchers *launchers)
 {
 	const char *cgroup = cw_launcher_variable(CW_LAUNCHER_CGROUP);
@@ -69,7 +80,7 @@ struct cw_pool *cw_pool_new(struct cw_launchers *launchers)
 	};
 	if (pool->wake >= 0 && pool->mounts >= 0 && (pool->cgroup || !cgroup))
 		return pool;
-	cw_pool_free(pool);
+	destroy(pool);
 	return NULL;
 }
 
@@ -239,11 +250,5 @@ void cw_pool_free(struct cw_pool *pool)
 		eventfd_write(pool->wake, 1);
 		pthread_join(pool->filler, NULL);
 	}
-	if (pool->wake >= 0)
-		close(pool->wake);
-	if (pool->mounts >= 0)
-		close(pool->mounts);
-	pthread_mutex_destroy(&pool->lock);
-	free(pool->cgroup);
-	free(pool);
+	destroy(pool);
 }
