@@ -12,6 +12,7 @@ declare -A PACKAGES=(
 		cpio lz4 xz-utils clang lld wasi-libc libclang-rt-dev-wasm32"
 	[bench]="bubblewrap wrk curl"
 	[fuzz]="clang lld llvm libclang-rt-dev python3-yaml"
+	[stress]="valgrind"
 	[package]="dpkg-dev git ccache"
 	[lint]="clang-format clang-tidy shellcheck lua-check flake8 mandoc"
 )
