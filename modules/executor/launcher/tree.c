@@ -51,7 +51,8 @@ static DIR *open_folder(const struct tree *tree, pid_t pid, const char *name)
 	fd = (int)noted(openat(tree->proc, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 	folder = fd < 0 ? NULL : fdopendir(fd);
 	if (fd >= 0 && !folder) {
-		noted(-1);
+		if (errno != ENOENT && errno != ESRCH)
+			failure = errno;
 		close(fd);
 	}
 	return folder;
