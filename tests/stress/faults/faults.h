@@ -3,6 +3,7 @@
 #define FAULTS_H
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -20,6 +21,8 @@ struct fault {
 	int lasts;           /* whether the later ones fail too */
 };
 
+/* Keeps the count of allocations elsewhere, such as in memory that forked children share. */
+void heap_count_in(atomic_long *count);
 void heap_arm(const struct fault *fault);
 void heap_disarm(void);
 void heap_report(void);

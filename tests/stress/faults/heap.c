@@ -1,7 +1,6 @@
 /* The allocator of the whole process, libraries included: counts blocks, and fails on demand. */
 #include <errno.h>
 #include <execinfo.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,13 +28,13 @@ void *real_memalign(size_t alignment, size_t size) __asm__(REAL("memalign"));
 void real_free(void *block) __asm__(REAL("free"));
 
 static const struct fault *armed;
-static atomic_long blocks, asked, failed;
+static atomic_long blocks, failed, own_count, *asked = &own_count;
 static void *stacks[POINTS_MAX][FRAMES];
 static long listed;
 
 EARLY __attribute__((noinline)) static bool fails(void)
 {
-	const long nth = armed ? ++asked : 0;
+	const long nth = armed ? ++*asked : 0;
 
 	if (nth == 0)
 		return false;
@@ -92,6 +91,11 @@ REPLACES void free(void *ptr)
 {
 	blocks -= ptr != NULL;
 	real_free(ptr);
+}
+
+void heap_count_in(atomic_long *count)
+{
+	asked = count;
 }
 
 void heap_arm(const struct fault *fault)

@@ -304,7 +304,9 @@ def test_an_allowed_call_has_its_record_and_its_charge(stacked, sweep, kind, nam
             assert again.decision == "allow", f"the next call is refused: {codes(again.json)}"
         if verdict.decision != "allow":
             records(stacked)
-            return "refused, and charged" if charges(attempt) else "refused"
+            is_charged = any(value.isdigit() and value != "0" for _, value in charges(attempt))
+            assert attempt.point.lasts or not is_charged, "a refused call is charged"
+            return "refused, and charged" if is_charged else "refused"
         assert logged(stacked, earlier)[:-1] == ["allow"], "the call has no record"
         assert charges(clean) <= charges(attempt), "it is not charged"
         assert name != "approved" or again.decision != "allow", "an approval is used twice"
