@@ -137,7 +137,8 @@ static int count_descriptors(void)
 	return count;
 }
 
-static void show_crash(int signo)
+/* The sanitizer has a better report of its own. */
+__attribute__((unused)) static void show_crash(int signo)
 {
 	void *frames[16];
 
