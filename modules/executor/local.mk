@@ -8,6 +8,7 @@ modules_executor_executor_la_SOURCES = $(executor_shared) \
 	modules/executor/host.c \
 	modules/executor/job.c \
 	modules/executor/launch.c modules/executor/launch.h \
+	modules/executor/outcome.c modules/executor/outcome.h \
 	modules/executor/plan.c \
 	modules/executor/pool.c modules/executor/pool.h \
 	modules/executor/prepare.c \
