@@ -1,5 +1,6 @@
 #include "program.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
 /* Of a program's path; each costs a look at the disk. */
@@ -56,6 +57,37 @@ static bool is_program(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111);
 }
 
+/*
+ * A sandbox's PATH goes on to those of the caller's folders that are granted. Which they are is not
+ * known yet, so a covered program in any of them counts, and between two there is no telling.
+ */
+static enum cw_fit match_callers(const struct cw_host *cw, struct cw_call *call,
+				 const struct cw_paths *required, struct cw_str name,
+				 struct program *program)
+{
+	const char *rest = cw->call_is_lexical(call) ? NULL : getenv("PATH");
+	enum cw_fit found = CW_FIT_NO;
+
+	for (struct cw_str folder; rest && cw_search_next(&rest, &folder);) {
+		struct program other = { .link = cw_str_of("") };
+		enum cw_fit fit;
+
+		if (folder.ptr[0] != '/' || cw_search_has(CW_SYSTEM_PATH, folder))
+			continue;
+		other.path = cw->format(cw->call_arena(call), "%.*s/%s", (int)folder.len,
+					folder.ptr, name.ptr);
+		fit = is_program(other.path.ptr) ? match_names(cw, call, required, &other)
+						 : CW_FIT_NO;
+		if (fit == CW_FIT_NO)
+			continue;
+		if (found != CW_FIT_NO && !cw_str_equal(other.path, program->path))
+			return CW_FIT_MAYBE;
+		found = fit;
+		*program = other;
+	}
+	return found;
+}
+
 /* Under lexical paths the files are elsewhere, so any of the folders may hold the program. */
 static enum cw_fit match_bare(const struct cw_host *cw, struct cw_call *call,
 			      const struct cw_paths *required, struct cw_str name,
@@ -72,7 +104,7 @@ static enum cw_fit match_bare(const struct cw_host *cw, struct cw_call *call,
 		else if (is_program(program->path.ptr))
 			return match_names(cw, call, required, program);
 	}
-	return fit;
+	return fit == CW_FIT_NO ? match_callers(cw, call, required, name, program) : fit;
 }
 
 enum cw_fit program_find(const struct cw_host *cw, struct cw_call *call,

@@ -219,3 +219,14 @@ def test_require_covers_every_way_to_name_a_program(tools):
     }
     assert dict(zip(cases, tools.refusals(list(cases)))) == cases
     assert scene.result("./to-good; bin/good")["stdout"] == "bin/good\n" * 2
+
+
+def test_require_covers_what_the_callers_path_finds(tools):
+    scene = tools.scene
+    tools.configure(require=["@OUT@/a", "@OUT@/b"])
+    for name in "a/good", "b/bad", "a/twice", "b/twice", "free/bad", "free/any":
+        scene.write(f"@OUT@/{name}", "#!/bin/sh\n")
+    tools.sign("@OUT@/a/good", "@OUT@/a/twice")
+    scene.env["PATH"] += scene.fill(":@OUT@/free:@OUT@/a:@OUT@/b:@OUT@/a")
+    assert tools.refusals([["good"], ["any"], ["bad"], ["twice"]]) == [
+        None, None, "unsigned", "unknown-program"]
