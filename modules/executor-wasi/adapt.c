@@ -2,6 +2,8 @@
  * Copies a module, so that it calls the guards of guard.c where it called WASI with a path. They
  * come after its own functions, which so keep their numbers.
  */
+#include <stdlib.h>
+
 #include "wasm.h"
 
 #define HEADER_LEN 8
@@ -36,7 +38,7 @@ enum {
 struct adapter {
 	const struct routes *routes;
 	struct writer *out;
-	struct guard guards[GUARDS_MAX];
+	struct guard guards[GUARDS_MAX]; /* in the order of their imports */
 	uint32_t count;
 	uint32_t types;
 	struct links links; /* its router and global come after the module's own */
@@ -138,18 +140,25 @@ static void copy_type(const struct adapter *adapter, struct reader *in)
 	copy_since(adapter, start, in);
 }
 
+static int compare_import(const void *function, const void *guard)
+{
+	const uint32_t a = *(const uint32_t *)function, b = ((const struct guard *)guard)->import;
+
+	return (a > b) - (a < b);
+}
+
 static void copy_function_number(const struct adapter *adapter, struct reader *in)
 {
 	const uint8_t *start = in->at;
 	const uint32_t function = wasm_number(in);
+	const struct guard *guard =
+		bsearch(&function, adapter->guards, adapter->count, sizeof(*guard), compare_import);
 
-	for (uint32_t i = 0; i < adapter->count; i++) {
-		if (adapter->guards[i].import == function) {
-			wasm_put_number(adapter->out, adapter->links.router + 1 + i);
-			return;
-		}
-	}
-	copy_since(adapter, start, in);
+	if (guard)
+		wasm_put_number(adapter->out,
+				adapter->links.router + 1 + (uint32_t)(guard - adapter->guards));
+	else
+		copy_since(adapter, start, in);
 }
 
 /* Copies a function's instructions, or those of a constant, which has no blocks. */
@@ -194,6 +203,14 @@ static void copy_segment(const struct adapter *adapter, struct reader *in)
 			copy_function_number(adapter, in);
 }
 
+/* Its first value may be a reference to an import. */
+static void copy_global(const struct adapter *adapter, struct reader *in)
+{
+	copy_type(adapter, in);
+	copy_number(adapter, in);
+	copy_instructions(adapter, in, true);
+}
+
 static void copy_body(const struct adapter *adapter, struct reader *in)
 {
 	struct reader body = wasm_part(in);
@@ -234,6 +251,8 @@ static void copy_section(const struct adapter *adapter, uint8_t id, struct reade
 		wasm_put_number(out, left + (id != ELEMENTS) +
 					     (id == FUNCTIONS || id == CODE ? adapter->count : 0));
 	}
+	for (; id == GLOBALS && left > 0 && !in->has_failed; left--)
+		copy_global(adapter, in);
 	for (; id == ELEMENTS && left > 0 && !in->has_failed; left--)
 		copy_segment(adapter, in);
 	for (; id == CODE && left > 0 && !in->has_failed; left--)
@@ -280,5 +299,5 @@ const char *wasm_adapt(struct cw_str module, const struct routes *routes, struct
 		if (section.has_failed)
 			return "it is malformed, or has an instruction that Callward does not know";
 	}
-	return out->has_failed ? "out of memory" : NULL;
+	return out->has_failed ? "it grows too large with its guards" : NULL;
 }

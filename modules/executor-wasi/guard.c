@@ -65,13 +65,22 @@ enum {
 #define NO_FOLDER I32_CONST, 0x7f                        /* -1 */
 #define ALL_RIGHTS_BUT(n) 0x42, 0xff ^ (n), 0xff, 0xff, 0xff, 0x01
 
-/* Wasmer keeps a new link in its memory only, so none can be made. */
+/*
+ * Wasmer keeps a new link, or a time set by path, in its memory only, and sets a time by descriptor
+ * in the wrong unit. Those calls fail.
+ */
 static const struct path_call path_calls[] = {
-	{ "path_open", 9, 1, 2 },         { "path_create_directory", 3, 1, 1 },
-	{ "path_filestat_get", 5, 1, 2 }, { "path_filestat_set_times", 7, 1, 2 },
-	{ "path_readlink", 6, 1, 1 },     { "path_remove_directory", 3, 1, 1 },
-	{ "path_rename", 6, 2, 1 },       { "path_unlink_file", 3, 1, 1 },
-	{ "path_link", 7, 0, 0 },         { "path_symlink", 5, 0, 0 },
+	{ "path_open", 9, 1, 2 },
+	{ "path_create_directory", 3, 1, 1 },
+	{ "path_filestat_get", 5, 1, 2 },
+	{ "path_filestat_set_times", 7, 0, 0 },
+	{ "path_readlink", 6, 1, 1 },
+	{ "path_remove_directory", 3, 1, 1 },
+	{ "path_rename", 6, 2, 1 },
+	{ "path_unlink_file", 3, 1, 1 },
+	{ "path_link", 7, 0, 0 },
+	{ "path_symlink", 5, 0, 0 },
+	{ "fd_filestat_set_times", 4, 0, 0 },
 };
 
 const struct path_call *wasm_path_call(struct cw_str name)

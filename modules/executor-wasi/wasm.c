@@ -1,10 +1,13 @@
 /* Reads and writes the pieces of a binary module. The runtime, not this, says whether it is valid.
  */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "wasm.h"
 
 #define NUMBER_LEN 5
+#define VECTOR_LAST 0x113
+#define ATOMIC_LAST 0x4e
 
 static void skip(struct reader *in, size_t len)
 {
@@ -83,12 +86,24 @@ static void skip_vector(struct reader *in)
 {
 	const uint32_t opcode = wasm_number(in);
 
+	in->has_failed |= opcode > VECTOR_LAST;
 	if (opcode <= 11 || (opcode >= 84 && opcode <= 93))
 		skip_address(in);
 	if (opcode == 12 || opcode == 13) /* v128.const, i8x16.shuffle */
 		skip(in, 16);
 	if ((opcode >= 21 && opcode <= 34) || (opcode >= 84 && opcode <= 91)) /* a lane */
 		skip(in, 1);
+}
+
+static void skip_atomic(struct reader *in)
+{
+	const uint32_t opcode = wasm_number(in);
+
+	in->has_failed |= opcode > ATOMIC_LAST || (opcode > 3 && opcode < 0x10);
+	if (opcode == 3) /* the fence */
+		skip(in, 1);
+	else
+		skip_address(in);
 }
 
 static void skip_catches(struct reader *in)
@@ -142,11 +157,8 @@ void wasm_skip_operands(struct reader *in, uint8_t opcode)
 	case 0xfd:
 		skip_vector(in);
 		break;
-	case 0xfe: /* atomics, of which only the fence has no address */
-		if (wasm_number(in) == 3)
-			skip(in, 1);
-		else
-			skip_address(in);
+	case 0xfe:
+		skip_atomic(in);
 		break;
 	default:
 		if (opcode < 0x28 && control_operands[opcode] != 'x')
@@ -160,8 +172,9 @@ void wasm_skip_operands(struct reader *in, uint8_t opcode)
 
 void wasm_put(struct writer *out, const void *bytes, size_t len)
 {
+	out->has_failed |= len > WASM_OUTPUT_MAX - out->len;
 	if (!out->has_failed && len > out->size - out->len) {
-		const size_t size = 2 * (out->len + len);
+		const size_t size = MIN(2 * (out->len + len), WASM_OUTPUT_MAX);
 		uint8_t *larger = realloc(out->bytes, size);
 
 		out->has_failed = !larger;

@@ -10,6 +10,10 @@ struct reader {
 	bool has_failed;
 };
 
+/* A writer fails beyond this. It is the host's memory, and a module can grow to five times its
+ * size. */
+#define WASM_OUTPUT_MAX ((size_t)288 << 20)
+
 struct writer {
 	uint8_t *bytes; /* the caller frees them */
 	size_t len, size;
@@ -36,7 +40,7 @@ void wasm_end_part(struct writer *out, size_t start);
 #define WASM_PUT(out, ...)                                                                         \
 	wasm_put(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
 
-/* A function of WASI's that takes paths. */
+/* A function of WASI's that takes paths, or that wasmer gets wrong. */
 struct path_call {
 	const char *name;
 	uint8_t parameters;

@@ -80,6 +80,13 @@ static bool make_link(const char *path)
 	return symlink("made", path) == 0 || link("made", path) == 0;
 }
 
+static bool set_time(const char *path)
+{
+	const struct timespec times[] = { { 1000, 0 }, { 1000, 0 } };
+
+	return utimensat(AT_FDCWD, path, times, 0) == 0 || futimens(open(path, O_RDWR), times) == 0;
+}
+
 static bool pour(int fd, size_t size)
 {
 	memset(block, 'x', sizeof(block));
@@ -198,7 +205,7 @@ static const struct {
 	{ "grow:", grow },        { "fill:", fill },      { "open:", hold_files },
 	{ "hold:", hold_memory }, { "spin:", spin },      { "rest:", rest },
 	{ "spawn:", spawn },      { "append:", append },  { "mkdir:", make_folder },
-	{ "move:", move },        { "link:", make_link },
+	{ "move:", move },        { "link:", make_link }, { "date:", set_time },
 #ifndef __wasi__
 	{ "dial:", dial },
 #endif

@@ -64,7 +64,7 @@ def test_a_write_lands_on_the_host_or_fails(scene, module):
     configure(scene, wasmer_options())
     barred = ["create:@OUT@/lost", "create:@W@/../lost", "create:../../lost", "mkdir:/etc/lost",
               "create:@W@-twin", "create:far", "create:up", "create:tmp/lost", "create:above/lost",
-              "mkdir:above/lost", "move:/dev/lost", "link:lost"]
+              "mkdir:above/lost", "move:/dev/lost", "link:lost", "date:made"]
     steps = ["show:near", "create:made", *barred, "mkdir:new", "move:new/../new/moved",
              "create:./dot", "append:dot", "create:@W@/sub/../top"]
     result = scene.result({"tool": "exec", "cwd": "sub",
@@ -108,6 +108,24 @@ def test_a_damaged_module_is_refused_or_left_to_the_runtime(scene, module):
              scene.submit_all("run", [[f"./{i}.wasm"] for i in range(len(modules))])]
     assert found[:3] == [["not-wasm"]] * 3
     assert all(each in ([], ["not-wasm"]) for each in found)
+
+
+def test_an_instruction_of_the_future_is_refused(scene):
+    def section(number, body):
+        return bytes([number, len(body)]) + body
+
+    def with_instruction(code):
+        return (MAGIC.encode() + section(1, b"\1\x60\0\0")
+                + section(2, b"\1\6wasi_x\x09path_open\0\0") + section(3, b"\1\0")
+                + section(10, bytes([1, len(code) + 2, 0]) + code + b"\x0b"))
+
+    cases = {b"\xfd\x93\2": [], b"\xfd\x94\2": ["not-wasm"], b"\xfe\x4e\0\0": [],
+             b"\xfe\x4f\0\0": ["not-wasm"], b"\xfc\x12": ["not-wasm"], b"\xfb\0\0": ["not-wasm"]}
+    for i, code in enumerate(cases):
+        (scene.workspace / f"{i}.wasm").write_bytes(with_instruction(code))
+    configure(scene, stand_in(scene, "true"))
+    verdicts = scene.submit_all("run", [[f"./{i}.wasm"] for i in range(len(cases))])
+    assert [codes(verdict) for verdict in verdicts] == list(cases.values())
 
 
 @pytest.mark.parametrize("mode, lands", [("staged", True), ("discard", False)])
