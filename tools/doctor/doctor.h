@@ -33,15 +33,17 @@ int read_policy(struct doctor *doctor, const char *policy);
 /* Adds a report on each executor in `stack`. Returns whether all that were tried work. */
 bool examine_policy(const struct doctor *doctor, struct cw_value *reports);
 
-/* As a script, this runs a WebAssembly program that exits at once. */
-#define TRIAL_WASM "./exit.wasm"
+/* Calls for a trial. The second needs no program, and an image may have none that we know. */
+#define TRIAL_SHELL(script) "{\"tool\": \"shell\", \"args\": {\"command\": \"" script "\"}}"
+#define TRIAL_WRITE "{\"tool\": \"write_file\", \"args\": {\"path\": \"made\", \"content\": \"\"}}"
+#define TRIAL_WASM "{\"tool\": \"exec\", \"args\": {\"argv\": [\"./exit.wasm\"]}}"
 
 /* trial.c */
 int trial_set_up(struct doctor *doctor);
 void trial_clear_up(const struct doctor *doctor);
-/* Runs a shell script that must succeed. `paths` and `executor` are YAML for the stack. */
+/* Runs a call that must succeed. `paths` and `executor` are YAML for the stack. */
 struct trial trial_run(const struct doctor *doctor, const char *paths, const char *executor,
-		       const char *script);
+		       const char *call);
 
 /* advice.c: how to get a protection on this host. */
 const char *advise_namespaces(const struct doctor *doctor);

@@ -38,13 +38,14 @@ static const struct protection {
 
 /* What a policy may ask for. The scripts use a variable, so that only the sandbox can stop them. */
 static const struct use {
-	const char *name, *about, *paths, *with, *script;
+	const char *name, *about, *paths, *with, *call;
 } uses[] = {
-	{ "run", "a program runs and writes to the workspace", "write: [.]", "", "echo >made" },
+	{ "run", "a program runs and writes to the workspace", "write: [.]", "",
+	  TRIAL_SHELL("echo >made") },
 	{ "nested-paths", "a file is hidden inside a writable folder", "write: [.], deny: [hidden]",
-	  "", "test -e made && ! cat $(echo hidden)" },
+	  "", TRIAL_SHELL("test -e made && ! cat $(echo hidden)") },
 	{ "overlay", "staged, discarded and dry runs", "write: [.]", "workspace: discard",
-	  "rm made" },
+	  TRIAL_SHELL("rm made") },
 };
 
 void put_text(const struct doctor *doctor, struct cw_value *map, const char *key, const char *text)
@@ -114,7 +115,7 @@ static bool examine_default(const struct doctor *doctor, struct cw_value *report
 		const struct use *use = &uses[i];
 		const struct cw_str entry =
 			cw->format(doctor->arena, "module: executor, with: {%s}", use->with);
-		const struct trial trial = trial_run(doctor, use->paths, entry.ptr, use->script);
+		const struct trial trial = trial_run(doctor, use->paths, entry.ptr, use->call);
 		struct cw_value *check = add_check(doctor, checks, use->name, use->about,
 						   trial.problem ? "missing" : "ok");
 

@@ -3,15 +3,17 @@
 
 static const struct other {
 	const char *module, *runtime, *about, *with;
-	const char *script; /* NULL: it is not tried, and `with` says why */
+	const char *call; /* NULL: it is not tried, and `with` says why */
 } others[] = {
-	{ "executor-oci", "runc", "a container", "runtime: runc", "echo >made" },
-	{ "executor-oci", "crun", "a container", "runtime: crun", "echo >made" },
-	{ "executor-oci", "runsc", "gVisor", "runtime: runsc", "echo >made" },
-	{ "executor-vm", "qemu", "a microVM on KVM", "vmm: qemu, timeout: 10s", "echo >made" },
-	{ "executor-vm", "qemu-tcg", "a microVM, emulated", "vmm: qemu, accel: tcg", "echo >made" },
+	{ "executor-oci", "runc", "a container", "runtime: runc", TRIAL_SHELL("echo >made") },
+	{ "executor-oci", "crun", "a container", "runtime: crun", TRIAL_SHELL("echo >made") },
+	{ "executor-oci", "runsc", "gVisor", "runtime: runsc", TRIAL_SHELL("echo >made") },
+	{ "executor-vm", "qemu", "a microVM on KVM", "vmm: qemu, timeout: 10s",
+	  TRIAL_SHELL("echo >made") },
+	{ "executor-vm", "qemu-tcg", "a microVM, emulated", "vmm: qemu, accel: tcg",
+	  TRIAL_SHELL("echo >made") },
 	{ "executor-vm", "firecracker", "a microVM on KVM", "vmm: firecracker, timeout: 10s",
-	  "echo >made" },
+	  TRIAL_SHELL("echo >made") },
 	{ "executor-wasi", "wasmer", "WebAssembly", "runtime: wasmer", TRIAL_WASM },
 	{ "executor-wasi", "wasmtime", "WebAssembly", "runtime: wasmtime", TRIAL_WASM },
 	{ "executor-e2b", "e2b", "a remote sandbox", "a run there needs a key, and is billed",
@@ -26,8 +28,8 @@ static void try_other(const struct doctor *doctor, const struct other *other,
 	struct trial trial = { .problem = other->with };
 	const char *status = "untried";
 
-	if (other->script) {
-		trial = trial_run(doctor, "write: [.]", entry.ptr, other->script);
+	if (other->call) {
+		trial = trial_run(doctor, "write: [.]", entry.ptr, other->call);
 		status = trial.problem ? "missing" : "ok";
 	}
 	put_text(doctor, add_check(doctor, checks, other->runtime, other->about, status), "cause",

@@ -6,11 +6,11 @@
 
 /* Any other may be remote, and a run there billed. */
 static const struct {
-	const char *module, *script;
+	const char *module, *call;
 } local[] = {
-	{ "executor", "echo >made" },
-	{ "executor-oci", "echo >made" },
-	{ "executor-vm", "echo >made" },
+	{ "executor", TRIAL_SHELL("echo >made") },
+	{ "executor-oci", TRIAL_WRITE },
+	{ "executor-vm", TRIAL_SHELL("echo >made") },
 	{ "executor-wasi", TRIAL_WASM },
 };
 
@@ -86,8 +86,7 @@ static bool examine_entry(const struct doctor *doctor, const struct cw_value *en
 	for (size_t i = 0; i < CLI_COUNT(local); i++) {
 		if (strcmp(local[i].module, module) != 0)
 			continue;
-		trial = trial_run(doctor, "write: [.]", write_entry(doctor, entry),
-				  local[i].script);
+		trial = trial_run(doctor, "write: [.]", write_entry(doctor, entry), local[i].call);
 		status = trial.problem ? "missing" : "ok";
 	}
 	put_text(doctor, add_check(doctor, checks, "policy", place.ptr, status), "cause",

@@ -39,8 +39,7 @@ int trial_set_up(struct doctor *doctor)
 
 	doctor->folder = mkdtemp((char *)pattern.ptr);
 	if (!doctor->folder || mkdir(path_of(doctor, "work"), 0700) < 0 ||
-	    write_file(doctor, "work/" TRIAL_WASM, cw_str_span(exit_wasm, sizeof(exit_wasm) - 1)) <
-		    0)
+	    write_file(doctor, "work/exit.wasm", cw_str_span(exit_wasm, sizeof(exit_wasm) - 1)) < 0)
 		return -1;
 	return write_file(doctor, "work/hidden", cw_str_of("hidden\n"));
 }
@@ -83,7 +82,7 @@ static struct trial read_verdict(const struct doctor *doctor, struct cw_verdict 
 }
 
 struct trial trial_run(const struct doctor *doctor, const char *paths, const char *executor,
-		       const char *script)
+		       const char *call)
 {
 	const struct cw_host *cw = doctor->cw;
 	const struct cw_str policy =
@@ -92,12 +91,6 @@ struct trial trial_run(const struct doctor *doctor, const char *paths, const cha
 			   "  - {module: command, with: {allow: ['*'], opaque: allow}}\n"
 			   "  - {module: filesystem, with: {%s, unknown: allow}}\n  - {%s}\n",
 			   paths, executor);
-	const struct cw_str call =
-		cw->format(doctor->arena,
-			   strcmp(script, TRIAL_WASM) == 0
-				   ? "{\"tool\": \"exec\", \"args\": {\"argv\": [\"%s\"]}}"
-				   : "{\"tool\": \"shell\", \"args\": {\"command\": \"%s\"}}",
-			   script);
 	struct cw_error err = { "cannot write a temporary policy" };
 	struct cw_engine *engine = NULL;
 	struct cw_caller *caller = NULL;
@@ -106,7 +99,7 @@ struct trial trial_run(const struct doctor *doctor, const char *paths, const cha
 	if (write_file(doctor, "policy.yaml", policy) == 0 &&
 	    (engine = cw_engine_open(path_of(doctor, "policy.yaml"), &err)) &&
 	    (caller = cw_caller_new(path_of(doctor, "work"), &err))) {
-		struct cw_verdict *verdict = cw_run(engine, caller, call.ptr, call.len);
+		struct cw_verdict *verdict = cw_run(engine, caller, call, strlen(call));
 
 		trial = read_verdict(doctor, verdict);
 		cw_verdict_free(verdict);
