@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -15,6 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../executor/files/walk.h"
 #include "oci.h"
 
 #define ID_LEN 64
@@ -129,20 +131,54 @@ static int unpack(const struct job *job, const char *engine, const char *id, con
 	return 0;
 }
 
-/* Without what calls can write: a program planted there would run under an allowed name. */
-static struct cw_str safe_search_path(const struct job *job, const char *rest)
+/* Where `path` leads within the image, whose real path is `root`; NULL if not to a folder. */
+static const char *resolve_in(const struct job *job, const char *root, const char *path)
+{
+	const struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+				      .resolve = RESOLVE_IN_ROOT };
+	const int top = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const int fd = cw_close_after(top, (int)syscall(SYS_openat2, top, path, &how, sizeof(how)));
+	char real[PATH_MAX];
+	const bool is_found =
+		fd >= 0 && realpath(job->cw->format(job->arena, "/proc/self/fd/%d", fd).ptr, real);
+
+	cw_close_after(fd, 0);
+	if (!is_found || !job->cw->path_within(cw_str_of(real), cw_str_of(root)))
+		return NULL;
+	return job->cw->format(job->arena, "%s", real[strlen(root)] ? real + strlen(root) : "/")
+		.ptr;
+}
+
+/* Whether the container has something else than the image's files there. */
+static bool is_mounted_over(const struct job *job, const char *folder)
 {
 	const struct cw_host *cw = job->cw;
-	struct cw_str path = cw_str_of(""), folder, real;
-	struct cw_error ignored;
+	const struct cw_str path = cw_str_of(folder), home = cw->call_fact(job->call, CW_FACT_HOME);
+	static const char *const ours[] = { "/tmp", "/dev", "/proc" };
+
+	for (size_t i = 0; i < CW_COUNT(ours); i++)
+		if (cw->path_within(path, cw_str_of(ours[i])))
+			return true;
+	return (home.len > 1 && cw->path_within(path, home)) ||
+	       cw->run_access(job->run, path) == CW_ACCESS_WRITE;
+}
+
+/*
+ * Only the image's own folders. The call can write to others, such as ~/.local/bin, and a program
+ * planted there would run under an allowed name.
+ */
+static struct cw_str safe_search_path(const struct job *job, const char *root, const char *rest)
+{
+	const struct cw_host *cw = job->cw;
+	struct cw_str path = cw_str_of(""), folder;
 
 	while (cw_search_next(&rest, &folder)) {
-		folder = cw->copy(job->arena, folder);
-		if (folder.ptr[0] == '/' &&
-		    (cw->path_resolve(job->call, folder, &real, &ignored) < 0 ||
-		     cw->run_access(job->run, real) != CW_ACCESS_WRITE))
+		const char *given = cw->copy(job->arena, folder).ptr;
+		const char *real = given[0] == '/' ? resolve_in(job, root, given) : NULL;
+
+		if (real && !is_mounted_over(job, given) && !is_mounted_over(job, real))
 			path = cw->format(job->arena, "%s%s%s", path.ptr, path.len ? ":" : "",
-					  folder.ptr);
+					  given);
 	}
 	return path.len > 0 ? path : cw_str_of(CW_SYSTEM_PATH);
 }
@@ -159,7 +195,8 @@ static bool is_ours(const char *name)
 }
 
 /* From a list of "NAME=value". */
-static struct cw_value *read_variables(const struct job *job, const struct cw_value *list)
+static struct cw_value *read_variables(const struct job *job, const char *root,
+				       const struct cw_value *list)
 {
 	const struct cw_host *cw = job->cw;
 	struct cw_value *map = cw->new_map(job->arena);
@@ -174,14 +211,14 @@ static struct cw_value *read_variables(const struct job *job, const struct cw_va
 		text += len + 1;
 		cw->map_put(job->arena, map, name.ptr,
 			    cw->new_str(job->arena, cw_str_is(name, "PATH")
-							    ? safe_search_path(job, text)
+							    ? safe_search_path(job, root, text)
 							    : cw_str_of(text)));
 	}
 	return map;
 }
 
 /* Returns the image's id. Each call asks, as a name can be moved to another image. */
-static const char *inspect(struct job *job, const char *engine)
+static const char *inspect(const struct job *job, const char *engine, const struct cw_value **env)
 {
 	const struct cw_host *cw = job->cw;
 	const struct oci *oci = oci_of(job);
@@ -197,7 +234,7 @@ static const char *inspect(struct job *job, const char *engine)
 		job_refuse(job, "no-image",
 			   "%s cannot give the image %s (%.500s): pull, build or import it first",
 			   oci->engine, oci->image, answer.err);
-	job->variables = read_variables(job, cw->value_get(cw->value_get(image, "Config"), "Env"));
+	*env = cw->value_get(cw->value_get(image, "Config"), "Env");
 	return id;
 }
 
@@ -206,7 +243,9 @@ const char *image_open(struct job *job)
 	const struct cw_host *cw = job->cw;
 	const char *engine = program_require(job, oci_of(job)->program, oci_of(job)->engine);
 	const char *images = cw->format(job->arena, "%s/images-1", job->settings->state.ptr).ptr;
-	const char *id = engine ? inspect(job, engine) : NULL, *folder;
+	const struct cw_value *env = NULL;
+	const char *id = engine ? inspect(job, engine, &env) : NULL, *folder;
+	char real[PATH_MAX];
 	struct cw_error err;
 
 	if (!id)
@@ -216,5 +255,8 @@ const char *image_open(struct job *job)
 		return NULL;
 	}
 	folder = cw->format(job->arena, "%s/%s", images, id).ptr;
-	return access(folder, F_OK) == 0 || unpack(job, engine, id, folder) == 0 ? folder : NULL;
+	if (access(folder, F_OK) < 0 && unpack(job, engine, id, folder) < 0)
+		return NULL;
+	job->variables = read_variables(job, realpath(folder, real) ? real : folder, env);
+	return folder;
 }

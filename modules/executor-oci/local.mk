@@ -4,6 +4,7 @@ modules_executor_oci_executor_oci_la_SOURCES = $(executor_shared) \
 	modules/executor/job.c \
 	modules/executor/launch.c \
 	modules/executor/outcome.c \
+	modules/executor/pins.c modules/executor/pins.h \
 	modules/executor/plan.c \
 	modules/executor/pool.c \
 	modules/executor/prepare.c \

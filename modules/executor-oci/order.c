@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../executor/pins.h"
 #include "oci.h"
 
 const char *program_require(const struct job *job, const char *given, const char *name)
@@ -68,7 +69,7 @@ static int fill_rootfs(struct job *job, struct oci_order *order)
 
 	if (job->helper || (!oci->engine && !*rootfs))
 		return 0;
-	if (oci->engine && !(rootfs = image_open(job)))
+	if (pins_check_names(job) < 0 || (oci->engine && !(rootfs = image_open(job))))
 		return -1;
 	if (!realpath(rootfs, order->rootfs))
 		return job_refuse(job, "no-image", "cannot open the root file system %s: %m",

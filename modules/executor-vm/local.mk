@@ -11,7 +11,7 @@ modules_executor_vm_executor_vm_la_SOURCES = $(vm_protocol) \
 	modules/executor-vm/upper.c \
 	modules/executor-vm/vm.h \
 	modules/executor-vm/vmm.c \
-	modules/executor/environment.c modules/executor/outcome.c \
+	modules/executor/environment.c modules/executor/outcome.c modules/executor/pins.c \
 	modules/executor/streams.c modules/executor/task.c $(executor_shared)
 modules_executor_vm_executor_vm_la_LDFLAGS = $(MODULE_LDFLAGS)
 modules_executor_vm_executor_vm_la_LIBADD = modules/executor/egress/libegress.la \

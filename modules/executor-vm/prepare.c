@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "../executor/pins.h"
 #include "vm.h"
 
 static int check_call(const struct vm *vm)
@@ -93,6 +94,8 @@ static int plan_files(struct vm *vm)
 	struct job *job = &vm->job;
 
 	job->pins = job->cw->value_get(vm->files.grant, "pinned");
+	if (pins_check_names(job) < 0)
+		return -1;
 	if (job->settings->mode == WORKSPACE_STAGED || (job->flags & CW_RUN_DRY)) {
 		job->stage = cw_stage_new(job->cw, job->run, job->settings->state, &vm->err);
 		if (!job->stage)

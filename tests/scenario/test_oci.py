@@ -180,6 +180,33 @@ def test_a_named_root_file_system(scene, rootfs, runtime):
     assert refusal(scene)[0] == ["no-image"]
 
 
+def test_a_signature_never_vouches_for_a_file_of_the_root_file_system(scene, rootfs):
+    program = scene.write("sub/greet", "#!/bin/sh\necho signed\n")
+    (scene.outside / "bin").mkdir()
+    (scene.outside / "bin/greet").symlink_to(program)
+    scene.callward("keygen", "-W", "-s", "@CONF@/k.key")
+    assert scene.callward("sign", "-s", "@CONF@/k.key", program).returncode == 0
+    configure(scene, "runc", rootfs=str(rootfs), more=[
+        {"module": "signed-tool", "with": {"keys": ["k.pub"], "require": [str(program)]}}])
+    words = ["greet", "/usr/local/bin/greet", "@OUT@/bin/greet", str(program), "sub/greet",
+             "../sub/greet"]
+    scene.write("calls", "".join(json.dumps(
+        {"tool": "exec", "cwd": "sub" if word[0] == "." else ".", "args": {"argv": [word]}}
+    ) for word in words))
+    done = scene.host("unshare", "-rm", "sh", "-ec",
+                      f'mount --bind {scene.outside}/bin /usr/local/bin; exec "$@"', "sh",
+                      scene.binary, "run", "--json", "-p", scene.policy_file, "calls")
+    verdicts = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [codes(verdict) or verdict["result"]["stdout"] for verdict in verdicts] == (
+        [["cannot-pin"]] * 3 + ["signed\n"] * 3)
+
+
+def test_doctor_needs_no_shell_in_a_root_file_system(scene, rootfs):
+    configure(scene, "runc", rootfs=str(rootfs))
+    done = scene.callward("doctor", "--json", "-p", scene.policy_file)
+    assert json.loads(done.stdout)["executors"][1]["works"], done.stdout
+
+
 def test_a_root_file_system_cannot_show_what_the_policy_hides(scene):
     scene.state.mkdir(parents=True, exist_ok=True)
     (scene.outside / "link").symlink_to(scene.workspace)
@@ -196,7 +223,12 @@ def test_an_image_of_podmans(scene, rootfs):
     assert code == ["no-image"] and "import it first" in message
     scene.write(rootfs / "opt/bin/tool", "#!/bin/sh\necho $PATH $OWN $BOTH $HOME\n")
     scene.write("tool", "#!/bin/sh\necho planted\n")
-    import_image(scene, rootfs, "PATH=.:@W@:/opt/bin:/bin", "OWN=a=b", "BOTH=image", "HOME=/root")
+    writable = [".", "@W@", "/tmp/bin", f"{scene.home}/.local/bin", "/opt/linked"]
+    for folder in scene.workspace, "/tmp/bin", scene.home / ".local/bin":
+        (rootfs / str(folder)[1:]).mkdir(parents=True, exist_ok=True)
+    (rootfs / "opt/linked").symlink_to("../tmp/bin")
+    import_image(scene, rootfs, f"PATH={':'.join(writable)}:/opt/bin:/bin", "OWN=a=b",
+                 "BOTH=image", "HOME=/root")
     shows_only_the_rootfs(scene)
     assert scene.result(["tool"])["stdout"] == f"/opt/bin:/bin a=b policy {scene.home}\n"
     assert len(list((scene.state / "images-1").iterdir())) == 1

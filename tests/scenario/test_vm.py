@@ -77,6 +77,8 @@ def test_a_signed_tool_runs_from_its_pin_and_gets_signals(scene):
         {"module": "filesystem", "with": {"write": ["."], "unknown": "allow"}},
         {"module": "signed-tool", "with": {"keys": ["k.pub"], "require": ["tool"]}},
         {"module": "executor-vm", "with": qemu_options(scene)}]))
+    (scene.outside / "link").symlink_to(scene.workspace / "tool")
+    assert codes(scene.run(["@OUT@/link"])) == ["cannot-pin"]
     with started(scene, "--", "./tool") as process:
         assert process.stdout.readline() == b"sealed\n"
         process.terminate()
