@@ -16,6 +16,7 @@ struct cw_hosts {
 	const struct cw_value *first;
 	const struct cw_host_rule *any;
 	struct cw_table names, ranges;
+	size_t longest; /* of the keys, so that no longer end of a host is hashed */
 	uint8_t lengths[128 + 1];
 	size_t length_count;
 };
@@ -50,6 +51,8 @@ static void add_rule(struct cw_arena *arena, struct cw_hosts *hosts, struct cw_h
 		if (!memchr(hosts->lengths, rule->range.length, hosts->length_count))
 			hosts->lengths[hosts->length_count++] = rule->range.length;
 	}
+	if (key.len > hosts->longest)
+		hosts->longest = key.len;
 	rule->next = cw_table_get(table, key);
 	cw_table_put(arena, table, key, rule);
 }
@@ -158,7 +161,10 @@ static void try_name(struct search *search, struct cw_str name)
 	bool whole = true;
 
 	do {
-		const struct cw_host_rule *rule = cw_table_get(&search->hosts->names, name);
+		const struct cw_host_rule *rule =
+			name.len <= search->hosts->longest
+				? cw_table_get(&search->hosts->names, name)
+				: NULL;
 
 		for (; rule && search->fit != CW_FIT_YES; rule = rule->next)
 			if (whole ? rule->itself : rule->subdomains)
