@@ -22,9 +22,10 @@ __attribute__((constructor)) static void arm(void)
 	void *count;
 	int fd;
 
+	if (!order)
+		return;
 	/* NOLINTNEXTLINE(cert-err34-c): the numbers are the test's own */
-	if (!order ||
-	    sscanf(order, "%31s %ld %d %255s", program, &fault.nth, &fault.lasts, path) != 4)
+	if (sscanf(order, "%31s %ld %d %255s", program, &fault.nth, &fault.lasts, path) != 4)
 		abort();
 	if (strcmp(program, basename(file)) != 0)
 		return;
