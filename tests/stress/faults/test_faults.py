@@ -530,7 +530,8 @@ def test_the_sweep_finds_a_flaw_planted_in_a_module(scene, kind, flaw, words):
     ("unlinkat", "/sys/fs/cgroup", "is left")])
 def test_the_sweep_finds_a_failure_that_is_ignored(scene, call, site, words):
     """The call is skipped but seems to work, which is what an unchecked result comes to."""
-    run = Run(scene, "staged")
+    # With namespaces two processes remove the cgroups, and either is enough.
+    run = Run(scene, "bare" if call == "unlinkat" else "staged")
     with run.open, run.closed, run.rig() as rig, own_cgroups(rig):
         points = [point._replace(error=None) for point in points_of(rig, "system_calls")
                   if point.call == call and site in str(point.site) and not point.lasts]
