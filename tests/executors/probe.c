@@ -90,9 +90,12 @@ static bool set_time(const char *path)
 static bool pour(int fd, size_t size)
 {
 	memset(block, 'x', sizeof(block));
-	for (size_t done = 0; done < size; done += sizeof(block))
-		if (write(fd, block, sizeof(block)) != sizeof(block))
+	/* gVisor may take only a part of a write to a pipe of the host's. */
+	for (ssize_t len; size > 0; size -= len) {
+		len = write(fd, block, size < sizeof(block) ? size : sizeof(block));
+		if (len <= 0)
 			return false;
+	}
 	return true;
 }
 
