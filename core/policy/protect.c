@@ -8,20 +8,34 @@
 
 #define LINKS_MAX 40
 
+/* Whether an item that leaves no more holds the path, or a folder above it. */
+static bool is_covered(const struct cw_protection *protection, struct cw_str path,
+		       enum cw_access left)
+{
+	for (size_t end = 1; end <= path.len; end++) {
+		if (end > 1 && end < path.len && path.ptr[end] != '/')
+			continue;
+		for (enum cw_access less = CW_ACCESS_NONE; less <= left; less++)
+			if (cw_table_get(&protection->paths[less], cw_str_span(path.ptr, end)))
+				return true;
+	}
+	return false;
+}
+
 static void add(struct cw_arena *arena, struct cw_protection *protection, struct cw_str path,
 		enum cw_access left)
 {
 	struct cw_protected *items;
 
-	for (size_t i = 0; i < protection->count; i++)
-		if (protection->items[i].left <= left &&
-		    cw_path_within(path, protection->items[i].path))
-			return;
+	if (is_covered(protection, path, left))
+		return;
 	items = cw_arena_grow(arena, protection->items, protection->count, sizeof(*items));
 	if (!items)
 		return;
-	items[protection->count++] = (struct cw_protected){ cw_arena_copy(arena, path), left };
+	path = cw_arena_copy(arena, path);
+	items[protection->count++] = (struct cw_protected){ path, left };
 	protection->items = items;
+	cw_table_put(arena, &protection->paths[left], path, path.ptr);
 }
 
 /* Whoever can replace a link on the way can choose what the next load finds. */

@@ -2,7 +2,7 @@
 #ifndef CW_POLICY_PROTECT_H
 #define CW_POLICY_PROTECT_H
 
-#include <callward/module.h>
+#include "core/util/table.h"
 
 struct cw_protected {
 	struct cw_str path;
@@ -13,6 +13,7 @@ struct cw_protected {
 struct cw_protection {
 	struct cw_protected *items;
 	size_t count;
+	struct cw_table paths[CW_ACCESS_WRITE]; /* of the items, by what is left */
 };
 
 /* Protects what an absolute path leads to, and every link on the way there. */

@@ -22,7 +22,7 @@ struct name {
 };
 
 struct draft {
-	struct draft *earlier;
+	struct draft *below[2];
 	struct cw_str name;
 	struct cw_str data; /* a NULL pointer if it was deleted */
 };
@@ -78,15 +78,28 @@ static struct cw_str from_lmdb(MDB_val value)
 	return cw_str_span(value.mv_data, value.mv_size);
 }
 
+/* Where the name's draft is, or belongs. The bits of its hash are its way down a tree. */
+static struct draft **draft_place(struct batch *batch, struct cw_str name)
+{
+	struct draft **place = &batch->drafts;
+	uint64_t way = 0;
+
+	for (size_t i = 0; *place && i < name.len; i++)
+		way = (way ^ (unsigned char)name.ptr[i]) * 0x9e3779b97f4a7c15U;
+	for (; *place && !cw_str_equal((*place)->name, name); way <<= 1)
+		place = &(*place)->below[way >> 63];
+	return place;
+}
+
 /* A missing record has a NULL pointer. */
 static struct cw_str record_get(struct batch *batch, struct cw_str name)
 {
 	MDB_val key = to_lmdb(name), data = { 0 };
+	const struct draft *draft = *draft_place(batch, name);
 	int status;
 
-	for (const struct draft *draft = batch->drafts; draft; draft = draft->earlier)
-		if (cw_str_equal(draft->name, name))
-			return draft->data;
+	if (draft)
+		return draft->data;
 	if (batch->status || !batch->txn)
 		return cw_str_span(NULL, 0);
 	status = mdb_get(batch->txn, batch->dbi, &key, &data);
@@ -100,7 +113,7 @@ static void record_set(struct batch *batch, struct cw_str name, const void *byte
 {
 	struct cw_str content = cw_str_span(bytes, bytes ? len : 0);
 	MDB_val key = to_lmdb(name), data = to_lmdb(content);
-	struct draft *draft;
+	struct draft **place = draft_place(batch, name);
 
 	if (batch->status)
 		return;
@@ -110,11 +123,9 @@ static void record_set(struct batch *batch, struct cw_str name, const void *byte
 				   : mdb_del(batch->txn, batch->dbi, &key, NULL);
 
 		batch_fail(batch, status == MDB_NOTFOUND ? MDB_CORRUPTED : status);
-	} else if ((draft = batch_alloc(batch, 1, sizeof(*draft)))) {
-		draft->earlier = batch->drafts;
-		draft->name = batch->cw->copy(batch->arena, name);
-		draft->data = bytes ? batch->cw->copy(batch->arena, content) : content;
-		batch->drafts = draft;
+	} else if (*place || (*place = batch_alloc(batch, 1, sizeof(**place)))) {
+		(*place)->name = batch->cw->copy(batch->arena, name);
+		(*place)->data = bytes ? batch->cw->copy(batch->arena, content) : content;
 	}
 }
 
