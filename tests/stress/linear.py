@@ -9,12 +9,14 @@ import re
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 from harness import BUILD, Scene
 from jobs import set_up
 from linear_shapes import SHAPES
 from scenes import open_folder
+from soak_gauges import adopt_orphans
 
 # Sorting, and tables that double, take a linear job a little past 10. A quadratic one nears 100.
 RATIO_MAX = 13
@@ -26,6 +28,11 @@ NAMED = {f"{group}: {name}": shape for group, shapes in SHAPES.items() for name,
 
 
 def processor_time():
+    """Of all that we started. A launcher may outlive the command, and counts once it is reaped."""
+    adopt_orphans()
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     return used.ru_utime + used.ru_stime
 

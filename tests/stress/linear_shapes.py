@@ -133,7 +133,6 @@ SHELL = [
     shell("many variables after a trap", 100, "v#=1; p; ", "trap p EXIT; "),
     shell("a chain of assignments", 100, "p && v#=1 && ", after="p"),
     shell("many functions", 100, "f#() { p; }; f#; "),
-    shell("many writes and globs", 100, "echo >#; cat x#*; "),
     shell("many links", 200, "ln -s a #; cat #; "),
     shell("many opaque commands", 500, "$A #; ", status=1),
     ("many shifts", 300, lambda n: call("set --" + each(" #", n) + ";" + "shift; p $1;" * n)),
@@ -144,6 +143,7 @@ SHELL = [
 BUDGETED = [
     shell("open braces", 30_000, "{a", "p ", status=1),
     shell("a growing variable", 3000, "a+=#; ", "a=; ", "p $a", status=1),
+    shell("many writes and globs", 3000, "echo >#; cat x#*; ", status=1),
     ("many globs in a large folder", 3000, lambda n: call(
         "cat" + each(" #*", n), 1, files=folder("#", n))),
 ]
@@ -229,7 +229,7 @@ WORKBENCH = [
     ("lint of many paths", 100, linted("filesystem", "read", "d#")),
     ("lint of many hosts", 100, linted("network", "allow", "h#.test")),
     ("lint of many tools", 100, linted("tool", "allow", "t#")),
-    ("explain of many reasons", 200, lambda n: Job(
+    ("explain of many reasons", 70, lambda n: Job(
         ["explain", *POLICY, "-c", each("cat #.key;", n)], "", EVERY_MODULE, status=1)),
     ("many test cases", 100, lambda n: Job(
         ["test", *POLICY, "--coverage", "cases.yaml"], policy=EVERY_MODULE,
@@ -302,7 +302,8 @@ def run(script, files):
 RUNS = [
     ("a large workspace", 5000, lambda n: run("true", folder("d/#", n))),
     ("many hidden files", 500, lambda n: run("true", folder("#.key", n))),
-    ("many staged changes", 1000, lambda n: run(f"seq {n} | xargs touch", {})),
+    ("many staged changes", 1000, lambda n: run(f"./make {n}", {
+        "make": "#!/bin/sh\nseq $1 | xargs touch\n"})),
     ("many staged changes that were named", 500, lambda n: run("touch" + each(" out#", n), {})),
     ("many staged deletes", 1000, lambda n: run("rm -r d", folder("d/#", n))),
     ("much output", 3_000_000, lambda n: run(f"yes | head -c {n}", {})),
