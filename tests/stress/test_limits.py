@@ -77,6 +77,11 @@ def host_of(size):
     return (("a" * 49 + ".") * size)[:size - len("a.example.com")] + "a.example.com"
 
 
+def spellings(count):
+    wide = next(factor for factor in range(int(count ** 0.5), 0, -1) if count % factor == 0)
+    return "/".join("{" + ",".join(map(str, range(n))) + "}" for n in (wide, count // wide))
+
+
 def aliased(values):
     """A file of so many values, few of them written. Its key is then refused, as unknown."""
     thousands, rest = divmod(values - 5 - 1000, 1000)
@@ -197,9 +202,9 @@ LIMITS = [
     limit("Leading `..` in a path pattern",
           lambda n: entry("filesystem", {"deny": "../" * n + "a"}, "ls", 1),
           "starts with more than"),
-    limit("Spellings that a path pattern's braces make", lambda n: entry(
-        "filesystem", {"deny": "{" + ",".join(map(str, range(n))) + "}"}, "ls", 1),
-        "has braces for more than", far=1),
+    limit("Spellings that a path pattern's braces make",
+          lambda n: entry("filesystem", {"deny": spellings(n)}, "ls", 1),
+          "has braces for more than", far=100),
     limit("Labels of a `flow` entry", lambda n: entry(
         "flow", {"labels": dict.fromkeys(items("a#", n), {"tools": "a"})}, "ls", 1), "has at most"),
     limit("Rules of a `rate-limit` entry", lambda n: entry(
