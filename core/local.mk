@@ -1,7 +1,7 @@
 # The core is built once, for the shared library and for the tests of its insides.
 noinst_LTLIBRARIES += core/libcore.la
 core_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
-core_libcore_la_LIBADD = $(YAML_LIBS) $(SODIUM_LIBS) $(IDN2_LIBS)
+core_libcore_la_LIBADD = $(YAML_LIBS) $(SODIUM_LIBS)
 core_libcore_la_SOURCES = \
 	core/api/caller.c core/api/caller.h core/api/engine.c core/api/host.c \
 	core/api/installation.c \

@@ -2,10 +2,9 @@
  * Hosts, read as the WHATWG URL standard reads them. Of the names that it accepts, only those that
  * DNS can carry are accepted here: other parsers end a host at characters that it lets through.
  */
-#include <idn2.h>
-
 #include "core/net/address.h"
 #include "core/net/ascii.h"
+#include "core/net/idna.h"
 #include "core/net/net.h"
 #include "core/util/arena.h"
 #include "core/util/error.h"
@@ -35,31 +34,6 @@ static const char *decode(struct cw_str given, char *text, bool *international)
 	}
 	text[len] = 0;
 	*international |= strncmp(text, "xn--", 4) == 0 || strstr(text, ".xn--");
-	return NULL;
-}
-
-/* Whether the transitional mapping would give another name than a browser's mapping does. */
-static bool has_deviation(const char *text)
-{
-	return strstr(text, "\u00df") || strstr(text, "\u03c2") || strstr(text, "\u200c") ||
-	       strstr(text, "\u200d");
-}
-
-static const char *to_ascii(char *text)
-{
-	uint8_t *ascii = NULL;
-	int rc;
-
-	if (strstr(text, "\u1e9e"))
-		return "versions of Unicode map its capital sharp s differently";
-	rc = idn2_lookup_u8((const uint8_t *)text, &ascii, IDN2_NONTRANSITIONAL);
-	/* Browsers allow symbols, such as emoji, that libidn2 takes only in this mode. */
-	if (rc == IDN2_DISALLOWED && !has_deviation(text))
-		rc = idn2_lookup_u8((const uint8_t *)text, &ascii, IDN2_TRANSITIONAL);
-	if (rc != IDN2_OK)
-		return idn2_strerror(rc);
-	*stpncpy(text, (const char *)ascii, GIVEN_MAX - 1) = 0;
-	idn2_free(ascii);
 	return NULL;
 }
 
@@ -130,7 +104,7 @@ static const char *read_host(struct cw_str given, char *text, struct cw_str *hos
 		return read_ipv6(given, text, host);
 	fault = decode(given, text, &international);
 	if (!fault && international)
-		fault = to_ascii(text);
+		fault = cw_idna_to_ascii(text, GIVEN_MAX);
 	if (fault)
 		return fault;
 	*host = cw_str_of(text);

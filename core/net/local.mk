@@ -3,6 +3,7 @@ core_libcore_la_SOURCES += \
 	core/net/ascii.h \
 	core/net/host.c \
 	core/net/hosts.c \
+	core/net/idna.c core/net/idna.h \
 	core/net/net.h \
 	core/net/rule.c core/net/rule.h \
 	core/net/scope.c \
