@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "fetch.h"
 
@@ -148,6 +149,16 @@ static enum status carry_out(const json_t *task, struct parts *parts)
 	return fflush(stdout) == 0 ? status : complain(STATUS_FAILED, "cannot write the answer");
 }
 
+/* Jansson's reader drops a byte that it cannot store, and would go on with another request. */
+static void *allocate(size_t size)
+{
+	void *memory = malloc(size);
+
+	if (!memory)
+		_exit(complain(STATUS_FAILED, "out of memory"));
+	return memory;
+}
+
 int main(int argc, char **argv)
 {
 	struct parts parts = { 0 };
@@ -165,6 +176,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "C.UTF-8");
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
 		return complain(STATUS_FAILED, "cannot set libcurl up");
+	json_set_alloc_funcs(allocate, free);
 	task = json_loadf(stdin, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
 	status = task ? carry_out(task, &parts)
 		      : complain(STATUS_BAD_REQUEST, "cannot read the request: %s", error.text);
