@@ -1,7 +1,6 @@
 """Decisions over HTTP, against OPA's server."""
 
 import contextlib
-import http.client
 import json
 import re
 import socket
@@ -18,27 +17,38 @@ SECONDS = 3
 
 
 class Server:
-    """A server on loopback, and one connection to it."""
+    """A server on loopback. Python's own client would take longer than what is measured."""
 
     def __init__(self, process, port):
         self.process, self.port = process, port
-        self.connection = http.client.HTTPConnection("127.0.0.1", port)
 
-    def wait(self):
+    def connect(self):
         while True:
-            insist(self.process.poll() is None, f"{self.process.args[0]} did not start")
+            insist(self.process.poll() is None, f"{self.process.args[0]} is not running")
             with contextlib.suppress(ConnectionRefusedError):
-                return self.connection.connect()
+                return socket.create_connection(("127.0.0.1", self.port))
             time.sleep(0.02)
-
-    def post(self, route, value):
-        self.connection.request("POST", route, json.dumps(value).encode(),
-                                {"Authorization": f"Bearer {TOKEN}"})
-        return json.loads(self.connection.getresponse().read())
 
     def peak_memory(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+
+def request(route, value):
+    body = json.dumps(value)
+    return (f"POST {route} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+            f"Content-Length: {len(body)}\r\n\r\n{body}").encode()
+
+
+def exchange(connection, sent):
+    """Returns the reply's body, which both servers end with a line break."""
+    connection.sendall(sent)
+    reply = b""
+    while not reply.endswith(b"}\n"):
+        piece = connection.recv(65536)
+        insist(piece, f"the reply broke off: {reply}")
+        reply += piece
+    return reply.partition(b"\r\n\r\n")[2]
 
 
 @contextlib.contextmanager
@@ -47,10 +57,7 @@ def listening(rig, *argv):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with rig.process(*argv, f"127.0.0.1:{port}") as process:
-        server = Server(process, port)
-        with contextlib.closing(server.connection):
-            server.wait()
-            yield server
+        yield Server(process, port)
 
 
 def serve(rig, policy):
@@ -61,15 +68,15 @@ def serve(rig, policy):
 
 
 def loading(rig, server):
-    """A trial of wrk. First the server's answer to each call is checked, on a new connection."""
+    """A trial of wrk. First the server's answer to each call is checked."""
     calls = workload.calls()
     bodies = rig.write(".jsonl", [{"input": call} for call, _ in calls])
 
     def trial():
-        server.connection.close()
-        for call, allowed in calls:
-            insist(server.post(ROUTE, {"input": call}) == {"result": allowed},
-                   f"{server.process.args[0]} disagrees on {call}")
+        with server.connect() as connection:
+            for call, allowed in calls:
+                answer = json.loads(exchange(connection, request(ROUTE, {"input": call})))
+                insist(answer == {"result": allowed}, f"{server.process.args[0]} errs on {call}")
         result = json.loads(rig.output(
             "wrk", "-t1", "-c32", f"-d{SECONDS}s", "-H", f"Authorization: Bearer {TOKEN}",
             "-s", Path(__file__).with_name("rotate.lua"), f"http://127.0.0.1:{server.port}{ROUTE}",

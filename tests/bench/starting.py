@@ -6,7 +6,7 @@ import sys
 
 from proxies import mcp_client
 from rig import BUILD, CALLWARD, SOURCE, Row, conda_program, insist, interleave, timed
-from serving import serve
+from serving import exchange, request, serve
 
 BUBBLEWRAP = ("--unshare-all --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib "
               "--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp --die-with-parent "
@@ -37,10 +37,12 @@ def run(rig):
 def pool(rig):
     """The same through `serve` and `mcp`, which make sandboxes ahead."""
     policy, args = rig.policy(STACK), {"argv": ["true"]}
-    with serve(rig, policy) as server, mcp_client(rig, CALLWARD, "mcp", "-p", policy) as call:
+    sent = request("/v1/run", {"tool": "exec", "args": args})
+    with serve(rig, policy) as server, server.connect() as connection, \
+            mcp_client(rig, CALLWARD, "mcp", "-p", policy) as call:
         def post():
-            verdict = server.post("/v1/run", {"tool": "exec", "args": args})
-            insist(verdict.get("result", {}).get("exit_code") == 0, f"the run failed: {verdict}")
+            verdict = exchange(connection, sent)
+            insist(b'"exit_code":0,' in verdict, f"the run failed: {verdict}")
 
         yield from against_bubblewrap(rig, 150, {
             "A run of `true` through `serve`": (timed(post), 0.4),
