@@ -70,7 +70,7 @@ void cw_engine_set_pool(struct cw_engine *engine, unsigned size)
 }
 
 static struct cw_engine *open_engine(const char *policy, const char *include, const char *scratch,
-				     struct cw_error *err)
+				     bool expects_run, struct cw_error *err)
 {
 	struct cw_arena *arena = cw_arena_new();
 	struct cw_engine *engine = cw_arena_alloc(arena, 1, sizeof(*engine));
@@ -81,14 +81,17 @@ static struct cw_engine *open_engine(const char *policy, const char *include, co
 		return NULL;
 	}
 	engine->arena = arena;
+	engine->source.expects_run = expects_run;
 	pthread_mutex_init(&engine->lock, NULL);
 	pthread_mutex_init(&engine->change_lock, NULL);
 	if ((!scratch ||
 	     cw_layout_absolute(arena, scratch, true, &engine->source.scratch, err) == 0) &&
 	    (!include || cw_policy_find(arena, include, &engine->source.include, err) == 0) &&
 	    cw_policy_find(arena, policy, &engine->source.path, err) == 0 &&
-	    !cw_arena_failed(arena) && cw_engine_reload(engine, err) == 0)
+	    !cw_arena_failed(arena) && cw_engine_reload(engine, err) == 0) {
+		engine->source.expects_run = false;
 		return engine;
+	}
 	if (cw_arena_failed(arena))
 		cw_fail_memory(err);
 	cw_engine_close(engine);
@@ -97,19 +100,25 @@ static struct cw_engine *open_engine(const char *policy, const char *include, co
 
 struct cw_engine *cw_engine_open(const char *policy, struct cw_error *err)
 {
-	return open_engine(policy, NULL, NULL, err);
+	return open_engine(policy, NULL, NULL, false, err);
 }
 
 struct cw_engine *cw_engine_open_with(const char *policy, const char *include, struct cw_error *err)
 {
-	return open_engine(policy, include, NULL, err);
+	return open_engine(policy, include, NULL, false, err);
+}
+
+struct cw_engine *cw_engine_open_to_run(const char *policy, const char *include,
+					struct cw_error *err)
+{
+	return open_engine(policy, include, NULL, true, err);
 }
 
 struct cw_engine *cw_engine_open_trial(const char *policy, const char *include, const char *scratch,
 				       struct cw_error *err)
 {
 	if (scratch)
-		return open_engine(policy, include, scratch, err);
+		return open_engine(policy, include, scratch, false, err);
 	cw_fail(err, NULL, "a trial needs a folder for its state");
 	return NULL;
 }

@@ -2,11 +2,13 @@
 #include <stdlib.h>
 
 #include "core/command/command.h"
+#include "core/configured.h"
 #include "core/path/parts.h"
 #include "core/path/path.h"
 #include "core/policy/catalogue.h"
 #include "core/policy/entry.h"
 #include "core/policy/setup.h"
+#include "core/run/job.h"
 #include "core/sign/sign.h"
 #include "core/util/error.h"
 #include "core/util/text.h"
@@ -225,8 +227,24 @@ static int open_entry(struct cw_setup *setup, const struct cw_value *written, un
 	return 0;
 }
 
-static int open_stack(struct loading *loading, struct cw_error *err)
+/* A guess by the modules' names, before any is loaded. A wrong one only costs time. */
+static bool names_an_executor(const struct loading *loading)
 {
+	for (size_t i = 0; i < loading->file_count; i++) {
+		const struct cw_value *stack = cw_value_get(loading->files[i]->keys, "stack");
+
+		for (size_t j = 0; j < cw_value_count(stack); j++)
+			if (cw_str_starts(cw_value_text(cw_value_at(stack, j), "module"),
+					  CW_DEFAULT_EXECUTOR))
+				return true;
+	}
+	return false;
+}
+
+static int open_stack(struct loading *loading, bool expects_run, struct cw_error *err)
+{
+	if (expects_run && !names_an_executor(loading))
+		cw_job_expect(loading->setup.policy);
 	for (unsigned i = 0; i < loading->file_count; i++) {
 		const struct cw_value *stack = cw_value_get(loading->files[i]->keys, "stack");
 
@@ -235,6 +253,8 @@ static int open_stack(struct loading *loading, struct cw_error *err)
 			if (open_entry(&loading->setup, cw_value_at(stack, j), i + 1, err) < 0)
 				return -1;
 	}
+	if (expects_run)
+		cw_job_expect(loading->setup.policy);
 	return 0;
 }
 
@@ -335,7 +355,7 @@ static int load(struct cw_policy *policy, const struct cw_policy_source *source,
 	protect_installation(&loading.setup);
 
 	if (read_files(&loading, source, err) < 0 || read_settings(&loading, err) < 0 ||
-	    open_store(&loading, err) < 0 || open_stack(&loading, err) < 0 ||
+	    open_store(&loading, err) < 0 || open_stack(&loading, source->expects_run, err) < 0 ||
 	    check_kinds(policy, err) < 0 || list_tools(&loading, err) < 0)
 		return -1;
 	crypto_generichash_final(&loading.hash, digest, sizeof(digest));

@@ -95,6 +95,7 @@ struct cw_policy_source {
 	struct cw_str path;    /* as cw_policy_find gives it */
 	struct cw_str include; /* the same, for a file to read first; ptr may be NULL */
 	struct cw_str scratch; /* absolute; ptr is NULL unless this is a trial */
+	bool expects_run;
 };
 
 struct cw_policy *cw_policy_load(const struct cw_policy_source *source, struct cw_error *err);

@@ -239,21 +239,39 @@ static void set_pool(const struct cw_entry *entry, unsigned size)
 		entry->module.executor->set_pool(cw_host_get(), entry->state, size);
 }
 
-void cw_job_set_pool(struct cw_policy *policy, unsigned size)
+static bool executes(const struct cw_entry *entry)
 {
-	bool needs_default = size > 0;
+	return entry->module.executor && entry->control != CW_CONTROL_MONITOR;
+}
+
+/* NULL if it is the default and cannot be loaded: the first call that needs it is told why. */
+static const struct cw_entry *usual_executor(struct cw_policy *policy)
+{
 	struct cw_error ignored;
 
 	for (size_t i = 0; i < policy->entry_count; i++) {
 		const struct cw_entry *entry = policy->entries[i];
 
-		if (!entry->module.executor || entry->control == CW_CONTROL_MONITOR)
-			continue;
-		set_pool(entry, size);
-		needs_default &= entry->tools || entry->agents || entry->kinds;
+		if (executes(entry) && !entry->tools && !entry->agents && !entry->kinds)
+			return entry;
 	}
-	/* If it cannot be loaded, the first call that needs it is told why. */
-	if (needs_default)
-		cw_policy_default_executor(policy, &ignored);
+	return cw_policy_default_executor(policy, &ignored);
+}
+
+void cw_job_expect(struct cw_policy *policy)
+{
+	const struct cw_entry *entry = usual_executor(policy);
+
+	if (entry && entry->module.executor->expect_run)
+		entry->module.executor->expect_run(cw_host_get(), entry->state);
+}
+
+void cw_job_set_pool(struct cw_policy *policy, unsigned size)
+{
+	for (size_t i = 0; i < policy->entry_count; i++)
+		if (executes(policy->entries[i]))
+			set_pool(policy->entries[i], size);
+	if (size > 0)
+		usual_executor(policy);
 	set_pool(atomic_load(&policy->default_executor.entry), size);
 }

@@ -183,7 +183,9 @@ __attribute__((constructor)) static void derive_executor(void)
 {
 	executor = job_executor;
 	executor.wait = finish;
-	executor.set_pool = NULL; /* the time goes to the runtime, which needs the call */
+	/* The time goes to the runtime, which needs the call. */
+	executor.set_pool = NULL;
+	executor.expect_run = NULL;
 }
 
 CW_MODULE(.name = "executor-oci", .summary = "Runs a call in a container, or under gVisor",

@@ -146,6 +146,16 @@ static void set_pool(const struct cw_host *cw, void *state, unsigned size)
 	cw_pool_resize(settings->pool, size);
 }
 
+static void expect_run(const struct cw_host *cw, void *state)
+{
+	struct settings *settings = state;
+
+	(void)cw;
+	if (!settings->pool)
+		settings->pool = cw_pool_new(&settings->launchers);
+	cw_pool_expect(settings->pool);
+}
+
 const struct cw_executor job_executor = {
 	.prepare = prepare,
 	.start = start,
@@ -155,4 +165,5 @@ const struct cw_executor job_executor = {
 	.wait = finish,
 	.release = release,
 	.set_pool = set_pool,
+	.expect_run = expect_run,
 };

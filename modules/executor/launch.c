@@ -61,9 +61,15 @@ static int spawn(const char *path, char *const *envp, int socket, pid_t *pid)
 int cw_launcher_start(const struct cw_launchers *launchers, char *const *variables,
 		      struct cw_launcher *launcher)
 {
+	char *ours[3] = { NULL };
 	int pair[2], error;
 	pid_t pid = 0;
 
+	if (!variables) {
+		ours[0] = cw_launcher_variable(CW_LAUNCHER_CGROUP);
+		ours[ours[0] != NULL] = cw_launcher_variable(CW_LAUNCHER_TMPDIR);
+		variables = ours;
+	}
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return -1;
 	error = spawn(launchers->path, variables, pair[1], &pid);

@@ -26,7 +26,7 @@ struct cw_launchers {
 /* The whole entry of our environment that starts so, or NULL. */
 char *cw_launcher_variable(const char *start);
 
-/* `variables` is its environment. Fails with errno set. */
+/* `variables` is its environment; NULL means those of ours that it reads. Fails with errno set. */
 int cw_launcher_start(const struct cw_launchers *launchers, char *const *variables,
 		      struct cw_launcher *launcher);
 

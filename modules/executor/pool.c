@@ -24,6 +24,7 @@ struct spare {
 	struct cw_system *system;
 	uid_t uid;
 	gid_t gid;
+	bool is_for_next_run; /* made as that run would have made it, only a moment sooner */
 };
 
 struct cw_pool {
@@ -121,7 +122,7 @@ static bool push(struct cw_pool *pool, const struct spare *spare)
 	bool has_room;
 
 	pthread_mutex_lock(&pool->lock);
-	has_room = pool->count < pool->size;
+	has_room = pool->count < (spare && spare->is_for_next_run ? 1 : pool->size);
 	if (has_room && spare)
 		pool->spares[pool->count++] = *spare;
 	pthread_mutex_unlock(&pool->lock);
@@ -129,20 +130,22 @@ static bool push(struct cw_pool *pool, const struct spare *spare)
 }
 
 /* The host is looked at first, so that a change while the launcher starts counts against it. */
-static bool add_spare(struct cw_pool *pool)
+static bool add_spare(struct cw_pool *pool, bool is_for_next_run)
 {
 	char *const variables[] = { pool->cgroup, NULL };
 	struct spare spare = { .launcher.socket = -1,
+			       .is_for_next_run = is_for_next_run,
 			       .mounts = watch_mounts(),
 			       .stamp = cw_system_stamp(),
 			       .system = malloc(sizeof(*spare.system)),
 			       .uid = geteuid(),
 			       .gid = getegid() };
 
-	if (spare.mounts >= 0 && spare.system) {
+	if (spare.mounts >= 0 && spare.system &&
+	    cw_launcher_start(pool->launchers, is_for_next_run ? NULL : variables,
+			      &spare.launcher) == 0) {
 		cw_system_list(spare.system);
-		if (cw_launcher_start(pool->launchers, variables, &spare.launcher) == 0 &&
-		    push(pool, &spare))
+		if (push(pool, &spare))
 			return true;
 	}
 	drop(pool, &spare);
@@ -162,7 +165,7 @@ static void *fill(void *argument)
 		if (eventfd_read(pool->wake, &requests) < 0)
 			continue;
 		poll(NULL, 0, ANSWER_MS);
-		while (push(pool, NULL) && add_spare(pool))
+		while (push(pool, NULL) && add_spare(pool, false))
 			continue;
 	}
 	return NULL;
@@ -193,6 +196,12 @@ void cw_pool_refill(struct cw_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 }
 
+void cw_pool_expect(struct cw_pool *pool)
+{
+	if (is_ours(pool) && pool->count == 0)
+		add_spare(pool, true);
+}
+
 /* One that had to go without namespaces is not used, since a fresh one may get them. */
 static bool has_namespaces(const struct cw_launcher *launcher)
 {
@@ -208,12 +217,13 @@ static bool is_fit(const struct spare *spare)
 {
 	struct pollfd change = { spare->mounts, POLLPRI, 0 };
 
-	return has_namespaces(&spare->launcher) && poll(&change, 1, 0) == 0 &&
-	       spare->stamp == cw_system_stamp() && spare->uid == geteuid() &&
-	       spare->gid == getegid();
+	return (spare->is_for_next_run || has_namespaces(&spare->launcher)) &&
+	       poll(&change, 1, 0) == 0 && spare->stamp == cw_system_stamp() &&
+	       spare->uid == geteuid() && spare->gid == getegid();
 }
 
-bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher, struct cw_system *system)
+bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher, struct cw_system *system,
+		  bool *is_built)
 {
 	bool is_found = false;
 	struct spare spare;
@@ -223,6 +233,7 @@ bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher, struct cw_
 		if (is_found) {
 			cw_system_copy(system, spare.system);
 			*launcher = spare.launcher;
+			*is_built = !spare.is_for_next_run;
 			spare.launcher.socket = -1;
 		}
 		drop(pool, &spare);

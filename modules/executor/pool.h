@@ -17,10 +17,17 @@ struct cw_pool *cw_pool_new(struct cw_launchers *launchers);
 /* Returns once the spares beyond `size` are gone. */
 void cw_pool_resize(struct cw_pool *pool, unsigned size);
 
-/* Gives a launcher whose HELLO is still to be read, and what it shows. False if no spare is fit. */
-bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher, struct cw_system *system);
+/* Starts a launcher for the next run, whatever the size. No other thread may have the pool yet. */
+void cw_pool_expect(struct cw_pool *pool);
 
-/* Has the missing spares made, in the background. Nothing else makes any. */
+/*
+ * Gives a launcher whose HELLO is still to be read, what it shows, and whether it has finished
+ * building. False if no spare is fit.
+ */
+bool cw_pool_take(struct cw_pool *pool, struct cw_launcher *launcher, struct cw_system *system,
+		  bool *is_built);
+
+/* Has the missing spares made, in the background. */
 void cw_pool_refill(struct cw_pool *pool);
 
 void cw_pool_free(struct cw_pool *pool);

@@ -129,19 +129,16 @@ static int await_ready(struct job *job)
 static int start_launcher(struct job *job)
 {
 	struct cw_launchers *launchers = &job->settings->launchers;
-	char *variables[3] = { cw_launcher_variable(CW_LAUNCHER_CGROUP) };
 
-	variables[variables[0] != NULL] = cw_launcher_variable(CW_LAUNCHER_TMPDIR);
-	if (job->poll >= 0 && cw_launcher_start(launchers, variables, &job->launcher) == 0)
+	if (job->poll >= 0 && cw_launcher_start(launchers, NULL, &job->launcher) == 0)
 		return 0;
 	return job_refuse(job, "sandbox-failed", "cannot start %s: %m", launchers->path);
 }
 
 static int get_launcher(struct job *job)
 {
-	job->is_spare =
-		job->poll >= 0 && cw_pool_take(job->settings->pool, &job->launcher, &job->system);
-	if (job->is_spare)
+	if (job->poll >= 0 &&
+	    cw_pool_take(job->settings->pool, &job->launcher, &job->system, &job->is_spare))
 		return 0;
 	if (start_launcher(job) < 0)
 		return -1;

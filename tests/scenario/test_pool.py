@@ -1,9 +1,12 @@
 """Sandboxes made ahead: each serves one call, and holds it exactly as a fresh one would."""
 
+import contextlib
+import json
 import os
 import signal
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from mcp_door import Session, text_of, tool_call
@@ -212,3 +215,44 @@ def test_an_embedders_spares_are_not_its_childs_and_go_with_the_engine(scene):
         function('engine_close', None, c_void_p)(engine)
         print(len(os.listdir('/proc/self/fd')) - before, children(os.getpid()))
         """) == "False\nTrue\n0 []\n"
+
+
+@contextlib.contextmanager
+def awaiting_a_call(scene):
+    """`callward run` with no call yet: the sandbox that it has begun, and a way to give it one."""
+    with scene.start("run", "-p", scene.policy_file, "--json", "-", stdin=subprocess.PIPE,
+                     stdout=subprocess.PIPE) as process:
+        def give(tool, **args):
+            return json.loads(process.communicate(
+                json.dumps({"tool": tool, "args": args}).encode(), timeout=60)[0])
+
+        [tree] = spares(SimpleNamespace(process=process), 1)
+        yield tree, give
+        await_end(tree)
+
+
+@pytest.mark.parametrize("executor", ["named", "left out"])
+def test_run_begins_its_sandbox_before_it_has_the_call(scene, executor):
+    allow_programs(scene, paths="write: [.], deny: ['**/.env']")
+    if executor == "left out":
+        scene.policy("include: [default]")
+    with awaiting_a_call(scene) as (tree, give):
+        expected = namespace(tree)
+        scene.write(".env", "dummy secret")
+        result = give("exec", argv=hidden(f"{WHERE}; cat .env"))["result"]
+    assert result["stdout"] == expected + "\n" and "Permission denied" in result["stderr"]
+
+
+def test_a_refused_call_leaves_nothing_of_the_sandbox_begun_for_it(scene):
+    allow_programs(scene)
+    with awaiting_a_call(scene) as (_, give):
+        assert give("unlisted")["decision"] == "deny"
+
+
+def test_a_sandbox_that_has_waited_never_shows_an_older_host(scene):
+    allow_programs(scene)
+    in_namespace(scene, "mount -t tmpfs none /etc; echo old >/etc/services")
+    with awaiting_a_call(scene) as (tree, give):
+        Path(f"/proc/{tree[0]}/root/etc/next").write_text("new\n")
+        os.rename(f"/proc/{tree[0]}/root/etc/next", f"/proc/{tree[0]}/root/etc/services")
+        assert give("exec", argv=hidden("cat /etc/services"))["result"]["stdout"] == "new\n"

@@ -126,7 +126,9 @@ static bool submit(void *user, struct cw_str call, size_t line)
 
 static int carry_out(enum cw_verb verb, int argc, char **argv)
 {
-	struct request request = { .verb = verb, .source.verb = argv[0] };
+	struct request request = { .verb = verb,
+				   .door.expects_run = verb == CW_VERB_RUN,
+				   .source.verb = argv[0] };
 	struct cw_error err;
 	int failed = read_options(&request, argc, argv);
 

@@ -45,8 +45,12 @@ struct cw_caller *door_caller(const char *workspace, struct cw_error *err)
 
 int door_open(struct door *door, const char *scratch, struct cw_error *err)
 {
-	door->engine = scratch ? cw_engine_open_trial(door->policy, door->include, scratch, err)
-			       : cw_engine_open_with(door->policy, door->include, err);
+	if (scratch)
+		door->engine = cw_engine_open_trial(door->policy, door->include, scratch, err);
+	else if (door->expects_run)
+		door->engine = cw_engine_open_to_run(door->policy, door->include, err);
+	else
+		door->engine = cw_engine_open_with(door->policy, door->include, err);
 	door->caller = door->engine ? door_caller(door->workspace, err) : NULL;
 	if (!door->caller)
 		return -1;

@@ -7,6 +7,7 @@
 struct door {
 	/* From the command line; NULL if not given. */
 	const char *policy, *workspace, *agent, *session, *include;
+	bool expects_run;
 
 	struct cw_engine *engine;
 	struct cw_caller *caller;

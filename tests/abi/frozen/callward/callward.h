@@ -46,6 +46,13 @@ CW_PUBLIC struct cw_engine *cw_engine_open_with(const char *policy, const char *
 						struct cw_error *err);
 
 /*
+ * The same, for a process that will run one call straight away: its sandbox is begun while the
+ * policy loads, and destroyed with the policy if no run takes it. `include` may be NULL.
+ */
+CW_PUBLIC struct cw_engine *cw_engine_open_to_run(const char *policy, const char *include,
+						  struct cw_error *err);
+
+/*
  * Loads a policy for trying calls out. State is kept in the folder `scratch`, whatever store the
  * policy names; nothing is written to its log, and it runs no call. `include` may be NULL.
  */

@@ -318,6 +318,11 @@ struct cw_executor {
 	 * running on other threads, but no other `set_pool` is. May be NULL.
 	 */
 	void (*set_pool)(const struct cw_host *cw, void *state, unsigned size);
+	/*
+	 * Says, while the policy is still loading, that a run is likely to come at once. It may be
+	 * said twice of one run. May be NULL.
+	 */
+	void (*expect_run)(const struct cw_host *cw, void *state);
 };
 
 /* ---- Stores ---- */
