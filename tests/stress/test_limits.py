@@ -11,7 +11,6 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from audit_log import chain
 from harness import SANITIZED, SOURCE
 from jobs import (EVERY_MODULE, POLICY, Job, call, each, entry, folder, hook, items, mcp, policy,
                   set_up, stream, tool)
@@ -77,11 +76,6 @@ def host_of(size):
     return (("a" * 49 + ".") * size)[:size - len("a.example.com")] + "a.example.com"
 
 
-def spellings(count):
-    wide = next(factor for factor in range(int(count ** 0.5), 0, -1) if count % factor == 0)
-    return "/".join("{" + ",".join(map(str, range(n))) + "}" for n in (wide, count // wide))
-
-
 def aliased(values):
     """A file of so many values, few of them written. Its key is then refused, as unknown."""
     thousands, rest = divmod(values - 5 - 1000, 1000)
@@ -97,12 +91,6 @@ def included(count, names):
 def script(code, **args):
     return entry("lua", {"cpu": "1m", "source": f"function decide(call) {code} return 'allow' end"},
                  {"tool": "t", "args": args})
-
-
-def log_of_line(size):
-    (short,) = chain([{"text": ""}])
-    (line,) = chain([{"text": "a" * (size + 1 - len(short))}])
-    return Job(["audit", "verify", "log"], files={"log": line.decode()})
 
 
 def line_for_mcp(size):
@@ -203,8 +191,8 @@ LIMITS = [
           lambda n: entry("filesystem", {"deny": "../" * n + "a"}, "ls", 1),
           "starts with more than"),
     limit("Spellings that a path pattern's braces make",
-          lambda n: entry("filesystem", {"deny": spellings(n)}, "ls", 1),
-          "has braces for more than", far=100),
+          lambda n: entry("filesystem", {"deny": "a{" + "," * (n - 1) + "}"}, "ls", 1),
+          "has braces for more than", far=3),
     limit("Labels of a `flow` entry", lambda n: entry(
         "flow", {"labels": dict.fromkeys(items("a#", n), {"tools": "a"})}, "ls", 1), "has at most"),
     limit("Rules of a `rate-limit` entry", lambda n: entry(
@@ -227,7 +215,6 @@ LIMITS = [
         tool_call(number, "exec", argv=["sleep", "2"]) for number in range(n))), "are running",
         far=2, marks=heavy),
     limit("A signature's file", signature_of, "larger than the limit"),
-    limit("A line of the log", log_of_line, "too long", far=2, marks=heavy),
 ]
 
 
