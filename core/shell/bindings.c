@@ -166,12 +166,13 @@ static const struct cw_sh_bindings *join(struct cw_shell *sh, const struct cw_sh
 {
 	struct cw_sh_bindings node = *or_empty(ours);
 	const struct cw_sh_bindings *other = or_empty(theirs), *joined;
+	const struct cw_sh_binding *either = node.binding ? node.binding : other->binding;
 	bool same_names = other->binding || !node.binding;
 
 	if (covers(ours, theirs) || !cw_sh_spend(sh, 1))
 		return ours;
-	if (node.binding != other->binding) {
-		struct cw_sh_binding wider = node.binding ? *node.binding : *other->binding;
+	if (either && node.binding != other->binding) {
+		struct cw_sh_binding wider = *either;
 
 		if (cw_sh_widen(sh, &wider, node.binding ? b : a) || !node.binding)
 			node.binding = keep(sh, &wider);
