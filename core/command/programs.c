@@ -42,15 +42,19 @@ static int compile_index(struct cw_programs *programs, struct part *index, struc
 {
 	(void)programs;
 	for (size_t i = 0; i < cw_value_count(index->content); i++) {
-		const struct cw_value *names = cw_value_at(index->content, i);
+		const char *names = cw_value_str(cw_value_at(index->content, i)).ptr;
 		struct part *family = cw_arena_alloc(index->arena, 1, sizeof(*family));
 
 		if (!family)
 			return cw_fail_memory(err);
 		family->name = cw_value_key(index->content, i);
-		for (size_t j = 0; j < cw_items_count(names); j++)
-			cw_table_put(index->arena, &index->table, cw_items_at(names, j)->text,
-				     family);
+		if (!*names)
+			return cw_fail(err, index->content, "%s needs a string of programs",
+				       family->name.ptr);
+		for (size_t len; (len = strcspn(names, " ")) > 0; names += strspn(names, " ")) {
+			cw_table_put(index->arena, &index->table, cw_str_span(names, len), family);
+			names += len;
+		}
 	}
 	return 0;
 }

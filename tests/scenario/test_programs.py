@@ -265,7 +265,7 @@ def test_every_entry_loads_and_is_in_the_index(scene):
     def load(path):
         return yaml.load(path.read_text(), yaml.BaseLoader)
 
-    index = load(TABLE / "index.yaml")
+    index = {family: names.split() for family, names in load(TABLE / "index.yaml").items()}
     assert index == {
         path.stem: [name for key in load(path) for name in key.replace(",", " ").split()]
         for path in TABLE.glob("*.yaml") if path.stem not in ("index", "variables")}
