@@ -11,17 +11,16 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from harness import SANITIZED, SOURCE
+from harness import IS_FULL, SANITIZED, SOURCE
 from jobs import (EVERY_MODULE, POLICY, Job, call, each, entry, folder, hook, items, mcp, policy,
                   set_up, stream, tool)
 from mcp_door import request, tool_call
 
-FULL = bool(os.environ.get("CALLWARD_STRESS"))
 MIB = 1 << 20
 MEMORY_CAP = 1024 * MIB
 SECONDS_CAP = 10
 # The ordinary suite leaves out the inputs that take seconds.
-heavy = pytest.mark.skipif(not FULL, reason="runs under ./dev stress")
+heavy = pytest.mark.skipif(not IS_FULL, reason="runs under ./dev stress")
 
 
 def stated(row):

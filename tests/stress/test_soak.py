@@ -5,9 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import SOURCE
-
-FULL = bool(os.environ.get("CALLWARD_STRESS"))
+from harness import IS_FULL, SOURCE, require
 
 
 def drive(script, *flags):
@@ -19,9 +17,16 @@ def drive(script, *flags):
 
 
 def test_a_server_answers_rightly_and_stays_the_same_size():
-    drive("soak.py", *([] if FULL else ["--decisions", "1500", "--runs", "48", "--rounds", "10"]))
+    short = ["--decisions", "1500", "--runs", "48", "--rounds", "10"]
+    drive("soak.py", *([] if IS_FULL else short))
 
 
-@pytest.mark.skipif(not FULL, reason="runs under ./dev stress")
+@pytest.mark.plain_only
+def test_each_gauge_shows_its_own_leak(scene):
+    require(scene.host("unshare", "-Urm", "true").returncode == 0, "user namespaces")
+    drive("soak_leaks.py", scene.root)
+
+
+@pytest.mark.skipif(not IS_FULL, reason="runs under ./dev stress")
 def test_cost_grows_in_step_with_the_input():
     drive("linear.py")

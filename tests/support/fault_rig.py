@@ -13,7 +13,6 @@ from pathlib import Path
 from harness import BUILD, SANITIZED
 
 PROGRAMS = BUILD / "tests/stress/faults"
-IS_FULL = bool(os.environ.get("CALLWARD_STRESS"))
 DECISIONS = ["error", "deny", "ask", "allow"]
 
 # Calls that the kernel refuses only for their arguments, however short it is of anything. Only the

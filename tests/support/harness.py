@@ -13,6 +13,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CALLWARD_BUILD", SOURCE / "build/plain"))
 SANITIZED = BUILD.name != "plain"
 SANITIZER_STATUS = 99
+IS_FULL = bool(os.environ.get("CALLWARD_STRESS"))  # under ./dev stress
 
 
 def require(present, what):

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from fault_rig import IS_FULL
+from harness import IS_FULL
 
 
 def pytest_terminal_summary(terminalreporter):

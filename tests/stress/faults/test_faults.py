@@ -12,9 +12,8 @@ from pathlib import Path
 
 import pytest
 from audit_log import NO_RECORD, digest
-from fault_rig import (DECISIONS, IS_FULL, PROGRAMS, Rig, describe, own_cgroups,
-                       snapshot, spread)
-from harness import BUILD, SANITIZED, as_call, codes, require
+from fault_rig import DECISIONS, PROGRAMS, Rig, describe, own_cgroups, snapshot, spread
+from harness import BUILD, IS_FULL, SANITIZED, as_call, codes, require
 
 SECRET = "dummy_0123abcd"
 

@@ -5,7 +5,8 @@ import sys
 from collections import Counter
 
 import pytest
-from fault_rig import IS_FULL, PROGRAMS
+from fault_rig import PROGRAMS
+from harness import IS_FULL
 from hook_door import message
 from mcp_door import request, tool_call
 
