@@ -22,7 +22,7 @@ objects = $(patsubst %.c,$(OUT)/objects/%.o,$(wildcard $(1)))
 # What a target is linked with beside the library.
 audit_sources = modules/audit/format.c modules/audit/tail.c tools/common/*.c \
 	$(patsubst %,tools/audit/%.c,chain chart describe page reader record summary tally)
-guest_sources = tests/fuzz/targets/guest/*.c modules/executor-e2b/loose.c modules/executor-e2b/task.c \
+guest_sources = tests/fuzz/targets/guest/*.c $(patsubst %,modules/executor-e2b/%.c,loose task) \
 	$(patsubst %,modules/executor-vm/%.c,job protocol upper) \
 	modules/executor/files/beneath.c modules/executor/files/walk.c
 launcher_sources = modules/executor/wire.c modules/executor/launcher/plan.c \
@@ -54,9 +54,9 @@ audit calls policy shell: $(MODULES:%=$(PREFIX)/lib/callward/modules/%.so) \
 	$(PREFIX)/share/callward/policies
 
 $(PREFIX)/bin/%: $(OUT)/objects/tests/fuzz/targets/%.o $(call objects,tests/fuzz/*.c) \
-		$$(call objects,$$($$*_sources)) $(PREFIX)/lib/libcallward.so
+		$$(call objects,$$($$*_sources)) $(PREFIX)/lib/libcallward.so tests/fuzz/Makefile
 	@mkdir -p $(@D)
-	$(LINK) -fsanitize=fuzzer -Wl,-rpath,'$$ORIGIN/../lib' $^ $(LIBS)
+	$(LINK) -fsanitize=fuzzer -Wl,-rpath,'$$ORIGIN/../lib' $(filter-out %/Makefile,$^) $(LIBS)
 
 $(PREFIX)/lib/libcallward.so: $(call objects,core/*/*.c)
 	@mkdir -p $(@D)
