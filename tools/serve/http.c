@@ -5,7 +5,8 @@
 
 #include "serve.h"
 
-#define HEAD_MAX ((size_t)32 * 1024)
+/* libmicrohttpd clears this much after every request. */
+#define HEAD_MAX ((size_t)16 * 1024)
 #define PEM_MAX ((size_t)1024 * 1024)
 #define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 #define BEARER "Bearer "
