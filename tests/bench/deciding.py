@@ -8,6 +8,7 @@ import workload
 from rig import BUILD, CALLWARD, Row, conda_program, insist, interleave
 
 QUERY = "data.callward.allow"
+LINEAR = 12  # for ten times the rules, with room for noise
 LUA_RULE = """
 function decide(call, action)
   if action.kind == "write" and action.path:find("%.lock$") then return "deny", "generated" end
@@ -67,8 +68,8 @@ def cold(rig):
     medians = interleave(
         rig.rounds(60),
         ours=rig.command(CALLWARD, "check", "--json", "-p", workload.policy(rig),
-                         rig.write(".json", [call])),
-        theirs=rig.command(*opa_on(rig, "eval", call)))
+                         rig.write(".json", [call]), pause=0),
+        theirs=rig.command(*opa_on(rig, "eval", call), pause=0))
     yield Row("`callward check`, cold", medians["ours"], medians["theirs"], "`opa eval`",
               at_most=1 / 6)
 
@@ -104,7 +105,8 @@ def rules(rig):
         }).values()
         yield Row(f"A decision among 100,000 {kind} rules", many["decide"], few["decide"],
                   "10 rules", at_most=1.5)
-        yield Row(f"Loading 100,000 {kind} rules", many["load"], some["load"], "10,000 rules")
+        yield Row(f"Loading 100,000 {kind} rules", many["load"], some["load"], "10,000 rules",
+                  at_most=LINEAR)
 
 
 def lua(rig):

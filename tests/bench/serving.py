@@ -13,7 +13,7 @@ from rig import CALLWARD, Row, insist, interleave
 
 ROUTE = "/v1/data/callward/allow"
 TOKEN = "a-dummy-token-for-the-benchmark"
-SECONDS = 3
+SECONDS = 2
 
 
 class Server:
@@ -60,11 +60,12 @@ def listening(rig, *argv):
         yield Server(process, port)
 
 
-def serve(rig, policy):
+def serve(rig, policy, *options):
     tokens = rig.path(".tokens")
     tokens.touch(0o600)
     tokens.write_text(f"coder {TOKEN}\n")
-    return listening(rig, CALLWARD, "serve", "-p", policy, "--token-file", tokens, "--listen")
+    return listening(rig, CALLWARD, "serve", "-p", policy, "--token-file", tokens, *options,
+                     "--listen")
 
 
 def loading(rig, server):
@@ -90,17 +91,24 @@ def http_api(rig):
     """32 connections to `callward serve`, against `opa run --server`."""
     limit = {"module": "rate-limit",
              "with": {"limits": [{"max": 1_000_000, "per": "1m", "by": "session"}]}}
+    log = rig.path(".jsonl")
+    audit = {"module": "audit", "with": {"path": str(log)}}
     with serve(rig, workload.policy(rig)) as plain, \
-            serve(rig, workload.policy(rig, limit, {"module": "audit"})) as full, \
+            serve(rig, workload.policy(rig), "--threads", "1") as single, \
+            serve(rig, workload.policy(rig, limit, audit)) as full, \
             listening(rig, opa(), "run", "--server", "--skip-version-check", "--log-level=error",
                       "--optimize-store-for-read-speed", *workload.opa_files(rig),
                       "--addr") as peer:
-        ours, recorded, theirs = interleave(
-            rig.rounds(5), plain=loading(rig, plain), full=loading(rig, full),
-            peer=loading(rig, peer)).values()
+        ours, alone, recorded, theirs = interleave(
+            rig.rounds(7), plain=loading(rig, plain), single=loading(rig, single),
+            full=loading(rig, full), peer=loading(rig, peer)).values()
+    with log.open("rb") as records:
+        insist(sum(1 for _ in records) > recorded["rate"] * SECONDS, "calls went unrecorded")
     name = "`opa run --server`"
     yield Row("HTTP, requests", ours["rate"], theirs["rate"], name, "/s", at_least=6)
     yield Row("HTTP, p99", ours["p99"], theirs["p99"], name, at_most=1 / 10)
     yield Row("HTTP, peak memory", ours["memory"], theirs["memory"], name, "B", at_most=1 / 3)
+    yield Row("HTTP with `--threads 1`, requests", alone["rate"], theirs["rate"], name, "/s")
+    yield Row("HTTP with `--threads 1`, p99", alone["p99"], theirs["p99"], name)
     yield Row("HTTP with rate limit and audit, requests", recorded["rate"], theirs["rate"],
               f"{name}, with neither", "/s", at_least=3)

@@ -1,5 +1,6 @@
 """Starting a sandbox around an empty program, against bubblewrap."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from serving import exchange, request, serve
 BUBBLEWRAP = ("--unshare-all --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib "
               "--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp --die-with-parent "
               "--new-session /bin/true").split()
+PROTECTIONS = {"namespaces", "landlock", "seccomp", "egress-proxy"}
+BURST = 50
 STACK = [{"module": "command", "with": {"allow": ["*"]}},
          {"module": "filesystem", "with": {"write": ["."]}}, {"module": "resource"}]
 
@@ -29,8 +32,12 @@ def running(rig, policy, program="true"):
 
 def run(rig):
     """A whole `callward run -- true`."""
+    policy = rig.policy(STACK)
+    verdict = json.loads(rig.output(CALLWARD, "run", "--json", "-p", policy, "--", "true"))
+    missing = PROTECTIONS - set(verdict["result"]["protections"])
+    insist(not missing, f"this host's sandbox lacks {', '.join(sorted(missing))}")
     yield from against_bubblewrap(rig, 150, {
-        "`callward run -- true`": (running(rig, rig.policy(STACK)), 1),
+        "`callward run -- true`": (running(rig, policy), 1),
         "`callward run -p default -- true`": (running(rig, "default"), 1.5)})
 
 
@@ -47,6 +54,11 @@ def pool(rig):
         yield from against_bubblewrap(rig, 150, {
             "A run of `true` through `serve`": (timed(post), 0.4),
             "A run of `true` through `mcp`": (timed(lambda: call("exec", args)), 0.4)})
+        peer = rig.command(shutil.which("bwrap"), *BUBBLEWRAP, pause=0)
+        bursts = interleave(rig.rounds(5), ours=timed(lambda: [post() for _ in range(BURST)]),
+                            peer=timed(lambda: [peer() for _ in range(BURST)]))
+        yield Row("The same through `serve`, with no pause", bursts["ours"] / BURST,
+                  bursts["peer"] / BURST, "bubblewrap")
 
 
 def podman_image(rig):
