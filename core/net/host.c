@@ -9,9 +9,16 @@
 #include "core/util/arena.h"
 #include "core/util/error.h"
 
-#define GIVEN_MAX 4096
+#define GIVEN_MAX 1024 /* the longest name, at four bytes to a character */
 #define NAME_LEN_MAX 253
 #define LABEL_LEN_MAX 63
+
+/* Whether the last label so far is "xn--", which starts one that is international. */
+static bool ends_in_ace_prefix(const char *text, size_t len)
+{
+	return len >= 4 && memcmp(text + len - 4, "xn--", 4) == 0 &&
+	       (len == 4 || text[len - 5] == '.');
+}
 
 /* Each step below works in place on a string of GIVEN_MAX bytes, and returns a fault or NULL. */
 
@@ -29,11 +36,10 @@ static const char *decode(struct cw_str given, char *text, bool *international)
 			return "it holds a space or a control character";
 		if (escaped >= 0)
 			i += 2;
-		*international |= c >= 0x80;
 		text[len++] = ascii_lower((char)c);
+		*international |= c >= 0x80 || (c == '-' && ends_in_ace_prefix(text, len));
 	}
 	text[len] = 0;
-	*international |= strncmp(text, "xn--", 4) == 0 || strstr(text, ".xn--");
 	return NULL;
 }
 
