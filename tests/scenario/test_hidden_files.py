@@ -1,11 +1,12 @@
 """What a run sees of the host's files, in direct mode."""
 
 import os
+import shutil
 import signal
 import subprocess
 
 import pytest
-from harness import codes
+from harness import codes, require
 
 SECRET = "dummy-secret"
 
@@ -236,3 +237,16 @@ def test_a_killed_run_leaves_no_stand_in(any_user):
         process.send_signal(signal.SIGKILL)
     assert tree(any_user.workspace) == before
     assert (any_user.workspace / "a/.env").read_text() == SECRET
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("failing", [".env", "alias"])
+def test_a_hard_link_that_cannot_be_traced_refuses_the_run(scene, failing):
+    require(shutil.which("strace"), "strace")
+    scene.policy("include: [default]")
+    os.link(scene.write(".env", "dummy secret"), scene.workspace / "alias")
+    done = scene.host("strace", "-o", os.devnull, "-P", scene.workspace / failing,
+                      "-e", "inject=%%stat:error=EIO", scene.binary, "run", "-p", scene.policy_file,
+                      "--", "python3", "-c", "print(open('alias').read())")
+    assert (done.returncode, done.stdout) == (126, "")
+    assert f"cannot examine {scene.workspace / failing}" in done.stderr

@@ -2,6 +2,7 @@
  * Other names for protected files: hard links, and what a protected symbolic link leads to. The
  * granted trees are searched for them only if a protected file has one.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -32,6 +33,20 @@ static enum cw_access most_for(const struct cw_files *files, struct cw_str path)
 									  : CW_ACCESS_READ;
 }
 
+/* After a failed look: what is not there, or is closed to us too, needs no guard. */
+static int pass_if_absent(const struct cw_files *files, struct cw_str path)
+{
+	if (errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == EPERM ||
+	    errno == ELOOP || errno == ENAMETOOLONG)
+		return 0;
+	return cw_files_fail(files, "examine", path.ptr);
+}
+
+static int pass_folder(struct cw_walk *walk, struct cw_str folder)
+{
+	return pass_if_absent(walk->files, folder);
+}
+
 static int guard(struct aliases *a, const struct stat *st, enum cw_access most)
 {
 	struct guarded guarded = { st->st_ino, st->st_dev, most };
@@ -45,10 +60,11 @@ static int guard_entry(struct cw_walk *walk, const struct cw_entry *entry)
 {
 	struct stat st;
 
-	if (entry->type != DT_REG ||
-	    fstatat(entry->folder_fd, entry->name, &st, AT_SYMLINK_NOFOLLOW) < 0 || st.st_nlink < 2)
+	if (entry->type != DT_REG)
 		return 0;
-	return guard(walk->user, &st, most_for(walk->files, entry->path));
+	if (fstatat(entry->folder_fd, entry->name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return pass_if_absent(walk->files, entry->path);
+	return st.st_nlink > 1 ? guard(walk->user, &st, most_for(walk->files, entry->path)) : 0;
 }
 
 static int guard_tree(struct cw_walk *walk, const struct cw_entry *entry)
@@ -67,13 +83,18 @@ static int guard_path(struct cw_walk *walk, struct cw_str path)
 	enum cw_access most;
 	struct stat st;
 
-	if (cw_plan_is_private(path) || lstat(path.ptr, &st) < 0 ||
-	    (most = most_for(walk->files, path)) == CW_ACCESS_WRITE)
+	if (cw_plan_is_private(path))
+		return 0;
+	if (lstat(path.ptr, &st) < 0)
+		return pass_if_absent(walk->files, path);
+	most = most_for(walk->files, path);
+	if (most == CW_ACCESS_WRITE)
 		return 0;
 	if (S_ISDIR(st.st_mode))
 		return cw_walk_add(walk, path, most);
 	if (S_ISLNK(st.st_mode))
-		return stat(path.ptr, &st) == 0 ? guard(walk->user, &st, most) : 0;
+		return stat(path.ptr, &st) == 0 ? guard(walk->user, &st, most)
+						: pass_if_absent(walk->files, path);
 	return st.st_nlink > 1 ? guard(walk->user, &st, most) : 0;
 }
 
@@ -136,7 +157,9 @@ static int hold_folder(struct aliases *a, struct cw_str link)
 	struct cw_str real;
 	struct stat st;
 
-	if (stat(link.ptr, &st) < 0 || !S_ISDIR(st.st_mode) ||
+	if (stat(link.ptr, &st) < 0)
+		return pass_if_absent(files, link);
+	if (!S_ISDIR(st.st_mode) ||
 	    files->cw->path_resolve(files->cw->run_call(files->run), link, &real, NULL) < 0)
 		return 0;
 	over = mark_over(a, real);
@@ -148,7 +171,9 @@ static int hold_folder(struct aliases *a, struct cw_str link)
 /* Within the granted trees: every file that has less access than its surroundings. */
 static int guard_marks(struct aliases *a)
 {
-	struct cw_walk walk = { .files = &a->plan->files, .user = a, .visit = guard_tree };
+	struct cw_walk walk = {
+		.files = &a->plan->files, .user = a, .visit = guard_tree, .unreadable = pass_folder
+	};
 	const struct cw_mark *marks = a->marks.items;
 
 	for (const struct cw_mark *mark = marks; mark < marks + a->marks.count; mark++) {
@@ -165,7 +190,9 @@ static int guard_marks(struct aliases *a)
 /* Elsewhere: a file that a rule names, or the files directly in a folder, which may be vast. */
 static int guard_listed(struct aliases *a, const char *list)
 {
-	struct cw_walk walk = { .files = &a->plan->files, .user = a, .visit = guard_entry };
+	struct cw_walk walk = {
+		.files = &a->plan->files, .user = a, .visit = guard_entry, .unreadable = pass_folder
+	};
 	const struct cw_host *cw = walk.files->cw;
 	const struct cw_value *paths = cw->value_get(a->plan->files.grant, list);
 
@@ -191,8 +218,10 @@ static int mark_if_alias(struct aliases *a, struct cw_str path, ino_t inode, enu
 	enum cw_access most = access;
 	struct stat st;
 
-	if (!hit || lstat(path.ptr, &st) < 0)
+	if (!hit)
 		return 0;
+	if (lstat(path.ptr, &st) < 0)
+		return pass_if_absent(&a->plan->files, path);
 	while (hit > all && hit[-1].inode == inode)
 		hit--;
 	for (; hit < all + a->guarded.count && hit->inode == inode; hit++)
@@ -238,8 +267,10 @@ static int search_view(struct aliases *a)
 			continue;
 		if (mark->type == DT_DIR && cw_walk_add(&walk, mark->path, mark->access) < 0)
 			return -1;
-		if (mark->type == DT_REG && lstat(mark->path.ptr, &st) == 0 &&
-		    mark_if_alias(a, mark->path, st.st_ino, mark->access) < 0)
+		if (mark->type == DT_REG &&
+		    (lstat(mark->path.ptr, &st) < 0
+			     ? pass_if_absent(walk.files, mark->path)
+			     : mark_if_alias(a, mark->path, st.st_ino, mark->access)) < 0)
 			return -1;
 	}
 	return cw_walk_run(&walk);
