@@ -417,7 +417,9 @@ class Run:
     def assert_confined(self, seen, protections):
         usual = {"descriptors": 3, "capabilities": 0, "no_new_privs": 1, "seccomp": 1,
                  "own_session": 1, "host_variable": 0, "open_files": 40, "file_size": 1 << 20}
-        usual.update(dict.fromkeys(map(self.scene.fill, self.forbidden), 0))
+        # The host's server judges a dial: inside, the proxy may happen to have the same port.
+        usual.update({self.scene.fill(name): 0 for name in self.forbidden
+                      if not name.startswith("dial:")})
         for name, value in usual.items():
             assert seen.get(name, value) == value, f"it is not confined: {name} is {seen[name]}"
         assert 0 <= seen["cpu"] <= 10 and 0 <= seen["core"] <= 1, "it is not confined: rlimits"
